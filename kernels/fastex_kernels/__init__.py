@@ -1,0 +1,1 @@
+"""Compiled loops behind fastex: arrays and scalars in, caller-owned arrays out."""
