@@ -1,0 +1,40 @@
+"""The registry of descriptors. The CLI, store, transformer, tests and benchmarks all read it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from fastex.descriptors.base import Descriptor
+from fastex.descriptors.glcm import GLCM
+from fastex.descriptors.lbp import LBP
+from fastex.descriptors.lrs import LRS
+from fastex.descriptors.specs import parse_spec
+from fastex.errors import FastexError
+
+_KINDS: tuple[type[Descriptor], ...] = (GLCM, LRS, LBP)
+REGISTRY = {kind.__name__: kind for kind in _KINDS}
+PRESETS = {"all": tuple(kind() for kind in _KINDS)}
+
+
+@lru_cache(maxsize=256)  # The same object again brings its kernel's plan along.
+def parse(text: str) -> Descriptor:
+    """The descriptor for a spec such as "lbp" or "LBP(points=16, radius=2)"."""
+    return parse_spec(text, REGISTRY, PRESETS)
+
+
+def resolve(wanted: str | Descriptor | Iterable[str | Descriptor] | None) -> tuple[Descriptor, ...]:
+    """Descriptors for any mix of specs, presets and descriptors, without repeats. None gives LETRIST."""
+    if wanted is None:
+        wanted = "lbp"
+    found: list[Descriptor] = []
+    for item in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
+        if isinstance(item, str):
+            found += PRESETS.get(item.strip().lower()) or [parse(item)]
+        elif isinstance(item, Descriptor):
+            found.append(item)
+        else:
+            raise FastexError(f"a descriptor is a spec such as 'lbp' or an object such as fastex.LBP(), not {item!r}")
+    if not found:
+        raise FastexError("no descriptor was given; name one, such as 'lbp', or leave the argument out")
+    for descriptor in found:
+        _ = descriptor.names  # Refuses, before any work, one that has codes but no histogram.
+    return tuple(dict.fromkeys(found))

@@ -1,0 +1,184 @@
+"""Grey-level co-occurrence."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastex.batch import MAX_PIXELS, Batch
+from fastex.computing import workspace
+from fastex.descriptors.base import Descriptor
+from fastex.descriptors.parameters import choice, several, whole
+from fastex.errors import FastexError
+from fastex.grey import grey_batches, grey_image
+from fastex.running import run, slot_count
+from fastex_kernels import glcm, glcm_map, glcm_matrix, glcm_table
+from fastex_kernels.glcm_measures import COSTLY, MAX_OFFSETS, MEASURES, WEIGHTS
+from fastex_kernels.pairs import DIRECTIONS
+from fastex_kernels.records import pack
+
+_DEFAULT_MEASURES = (
+    *("mean", "variance", "contrast", "dissimilarity", "asm", "entropy"),
+    *("homogeneity", "inverse_difference", "correlation", "shade", "prominence"),
+)
+MEASURE_SETS = {
+    "haralick": (
+        *("asm", "contrast", "correlation", "variance", "homogeneity", "sum_mean", "sum_variance", "sum_entropy"),
+        *("entropy", "difference_variance", "difference_entropy"),
+        *("information_correlation_1", "information_correlation_2"),
+    ),
+    # In the standard's order. It lists 25, as its cluster tendency is `sum_variance` again.
+    "ibsi": (
+        *("maximum", "mean", "variance", "entropy", "dissimilarity", "difference_variance", "difference_entropy"),
+        *("sum_mean", "sum_variance", "sum_entropy", "asm", "contrast", "inverse_difference"),
+        *("normalised_inverse_difference", "homogeneity", "normalised_homogeneity", "inverse_variance"),
+        *("correlation", "autocorrelation", "shade", "prominence"),
+        *("information_correlation_1", "information_correlation_2"),
+    ),
+}
+_MAX_REACH = 2**16
+
+
+def _offset(pair: Any) -> tuple[int, int]:
+    if not hasattr(pair, "__len__") or len(pair) != 2:
+        raise FastexError(f"offsets must be (row, column) pairs, as in [(0, 1), (2, 2)], not {pair!r}")
+    return whole("offsets", pair[0], -_MAX_REACH, _MAX_REACH), whole("offsets", pair[1], -_MAX_REACH, _MAX_REACH)
+
+
+def count_ordered_pairs(batch: Batch, offsets: np.ndarray, levels: int, side: int, threads: int | None) -> np.ndarray:
+    """Counts of shape (images, side, side, offsets), after reducing greys to `levels`, which must stay below `side`."""
+    cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
+    out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
+    slots = slot_count(threads, len(batch), cost)
+    works = workspace(glcm_matrix.count_matrices, slots, glcm_matrix.WORK.itemsize)
+    arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, works, out
+    run(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
+    return out[:, :cells].reshape(len(batch), side, side, len(offsets))
+
+
+class GLCM(Descriptor):
+    """Grey-level co-occurrence: measures of the joint distribution of pixel pairs.
+
+    Grey v becomes level floor(v·levels/256). For each distance and each of the directions 0°, 45°,
+    90° and 135°, p(i, j) is the symmetric, normalised matrix of level pairs, and each measure is a
+    sum over it, such as contrast = Σ p·(i − j)². `measures` takes names, "haralick" or "ibsi".
+    `offsets` takes (row, column) pairs in place of distances and directions. `pool="mean"` averages
+    over the directions of each distance, or over all `offsets`, that have pairs.
+
+    Source: Haralick, Shanmugam and Dinstein, IEEE Trans. SMC 3(6), 1973.
+
+    >>> GLCM(offsets=[(0, 1)], measures="contrast")(np.array([[0, 2, 2]], np.uint8)).tolist()
+    [2.0]
+    """
+
+    levels: int = 256
+    distances: tuple[int, ...] = (1,)
+    measures: tuple[str, ...] | str = _DEFAULT_MEASURES
+    offsets: tuple[tuple[int, int], ...] | None = None
+    pool: str | None = None
+
+    is_histogram = False
+    _kernel = glcm.KERNEL
+
+    def _checked(self) -> dict[str, Any]:
+        distances = several("distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_OFFSETS // 4)
+        if self.offsets is not None and distances != (1,):
+            raise FastexError("give distances or offsets, not both")
+        if isinstance(self.measures, str) and self.measures in MEASURE_SETS:
+            measures: Any = self.measures
+        else:
+            measures = several("measures", self.measures, lambda m: choice("measures", m, sorted(MEASURES)), len(MEASURES))
+        return {
+            "levels": whole("levels", self.levels, 2, 256),
+            "distances": distances,
+            "measures": measures,
+            "offsets": None if self.offsets is None else several("offsets", self.offsets, _offset, MAX_OFFSETS),
+            "pool": None if self.pool is None else choice("pool", self.pool, ["mean"]),
+        }
+
+    @cached_property
+    def _offsets(self) -> np.ndarray:
+        return np.array(self.offsets or [(d * down, d * across) for d in self.distances for down, across in DIRECTIONS.values()])
+
+    @property
+    def _measures(self) -> tuple[str, ...]:
+        return MEASURE_SETS[self.measures] if isinstance(self.measures, str) else self.measures
+
+    @cached_property
+    def min_size(self) -> tuple[int, int]:
+        rows, columns = np.abs(self._offsets).max(axis=0).tolist()
+        return rows + 1, columns + 1
+
+    def _names(self) -> Iterable[str]:
+        if self.offsets:
+            groups = [""] if self.pool else [f"r{down}_c{across}_" for down, across in self.offsets]
+        else:
+            groups = [f"d{d}_" + ("" if self.pool else f"{angle}_") for d in self.distances for angle in ([0] if self.pool else DIRECTIONS)]
+        return (group + measure for group in groups for measure in self._measures)
+
+    def _request(self) -> dict[str, Any]:
+        return {
+            "levels": self.levels,
+            "offset_count": len(self._offsets),
+            "offsets": self._offsets,
+            "pooled": len(self.offsets or DIRECTIONS) if self.pool else 1,
+            "measure_count": len(self._measures),
+            "measures": [MEASURES.index(measure) for measure in self._measures],
+            "costly": any(measure in COSTLY for measure in self._measures),
+        }
+
+    def _by_difference(self, weight_scale: float) -> np.ndarray:
+        d = np.arange(256.0)
+        return np.stack([*(weight(d, self.levels) * weight_scale for weight in WEIGHTS.values()), d, d**2, d**0], axis=1)
+
+    def _plan_fields(self) -> dict[str, Any]:
+        return {
+            "totals": len(self._offsets) * glcm_table.table_size(self.levels) // 2,
+            "request": self._request(),
+            "by_difference": self._by_difference(1),
+            "terms": glcm_table.term_fields(),
+        }
+
+    def matrix(self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
+        """The symmetric counts, as int64 of shape (offsets, levels, levels); for a stack, with N first."""
+        single, _, batches = grey_batches(images, mask, value_range, "luma")
+        parts = [np.empty((0, len(self._offsets), self.levels, self.levels), np.int64)]
+        for batch in batches:
+            batch.check_sizes(self)
+            counts = count_ordered_pairs(batch, self._offsets, self.levels, self.levels, threads).transpose(0, 3, 1, 2)
+            parts.append(np.add(counts, counts.swapaxes(2, 3), dtype=np.int64, order="C"))
+        matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
+        return matrices[0] if single else matrices
+
+    def map(
+        self, image: Any, window: int, mask: Any = None, *, value_range: Any = None, threads: int | None = None
+    ) -> np.ndarray:
+        """The measures of the odd-sided square window around every pixel, as float32 of shape (H, W, F).
+
+        Windows are cut at the image's edges and by the mask. One that holds no pair gives NaN.
+        """
+        window = whole("window", window, 1, glcm_map.MAX_WINDOW)
+        if window % 2 == 0 or window < max(self.min_size):
+            raise FastexError(f"window must be odd and at least {max(self.min_size) | 1} for {self}, not {window}")
+        grey, inside = grey_image(image, mask, value_range)
+        if grey.size * len(self.names) > 4 * MAX_PIXELS:
+            raise FastexError(f"a map of {len(self.names)} bands of this image would pass 32 GiB: map it in parts, or pool or pick measures")
+        levels = np.ascontiguousarray((np.arange(256, dtype=np.int32) * self.levels >> 8).astype(np.int16)[grey])
+        if inside is not None:
+            levels[~inside] = -1
+        counts = np.arange(2 * window**2 + 1)
+        terms = np.round(counts * np.log2(np.maximum(counts, 1)) * glcm_map.TERM_SCALE).astype(np.int64)
+        plan = pack(
+            glcm_map.PLAN,
+            reach=window // 2,
+            request=self._request(),
+            by_difference=np.round(self._by_difference(glcm_map.WEIGHT_SCALE)),
+            by_sum=np.arange(511)[:, None] ** np.arange(1, 5),
+        )
+        out = np.empty((*grey.shape, len(self.names)), np.float32)
+        segments, cost = len(grey) * -(-grey.shape[1] // glcm_map.SEGMENT), grey.size * window * len(self._offsets)
+        slots = slot_count(threads, segments, cost)
+        works = workspace(glcm_map.map_segments, slots, glcm_map.WORK.itemsize)
+        run(glcm_map.map_segments, segments, cost, slots, (levels, terms, plan, works, out))
+        return out

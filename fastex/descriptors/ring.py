@@ -1,0 +1,43 @@
+"""What the descriptors that sample a ring share."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+from fastex.descriptors.base import Descriptor
+from fastex.descriptors.parameters import number, whole
+from fastex.errors import FastexError
+from fastex_kernels.blocks import MAX_BORDER
+from fastex_kernels.ring import MAX_POINTS, ring_fields
+
+
+class RingDescriptor(Descriptor):
+    """Sample p of `points` lies at angle 2πp/points, anticlockwise from east, `radius` from the centre."""
+
+    points: int = 8
+    radius: float = 1
+
+    def _checked(self) -> dict[str, Any]:
+        return {"points": whole("points", self.points, 4, MAX_POINTS), "radius": number("radius", self.radius, 1, MAX_BORDER)}
+
+    def _check_opposites(self) -> None:
+        """For the descriptors that pair each sample with the one across the ring."""
+        if self.points % 2 or self.points > 24:
+            raise FastexError(f"points must be even and at most 24, not {self.points}")
+
+    @property
+    def border(self) -> int:
+        """How far centres stay from the image's edges."""
+        return math.ceil(self.radius)
+
+    @cached_property
+    def min_size(self) -> tuple[int, int]:
+        return 2 * self.border + 1, 2 * self.border + 1
+
+    def _plan_fields(self) -> dict[str, Any]:
+        return {"ring": ring_fields(self.points, self.radius)}
+
+
+def riu2_names(points: int) -> list[str]:
+    """Uniform patterns by their number of ones, then all others."""
+    return [*(f"ones{ones}" for ones in range(points + 1)), "nonuniform"]

@@ -1,0 +1,121 @@
+"""How kernels are compiled, and a disk cache that never serves stale code."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba import config, types
+from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from fastex_kernels import compile_listeners
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they go without reference counts, which are atomic and costly.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
+helper: Callable[[Function], Function] = register_jitable(**_OPTIONS)
+inlined: Callable[[Function], Function] = register_jitable(forceinline=True, **_OPTIONS)
+
+# Numba checks only the file of the cached function, and so misses a change to what it calls.
+_SOURCES = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()[:16]
+
+if hasattr(os, "register_at_fork"):
+    # A child forked in the middle of another thread's compile would inherit a lock that nobody frees.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
+
+
+def reads(dtype: type, dimensions: int = 1) -> Any:
+    """The type of an input array. It accepts writable ones too, so one compile serves both."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=True)
+
+
+def writes(dtype: type, dimensions: int = 1) -> Any:
+    """The type of an output or scratch array."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C")
+
+
+def named(function: Function, name: str) -> Function:
+    """Tell a closure from its siblings: cached code is linked by name."""
+    function.__name__ = function.__qualname__ = name
+    return function
+
+
+class _Cache(caching.FunctionCache):
+    """One file per kernel, sources, CPU and bounds checking, so that writers cannot mix them up."""
+
+    def __init__(self, function: Callable[..., Any], target: Any) -> None:
+        super().__init__(function)
+        self._stem = self._impl.filename_base.partition("-")[0]
+        build = repr((target.magic_tuple(), config.BOUNDSCHECK, numba.__version__, np.__version__))
+        python = self._impl.filename_base.rpartition(".")[2]
+        name = f"{self._stem}-{_SOURCES}-{hashlib.sha256(build.encode()).hexdigest()[:16]}.{python}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, _SOURCES)
+
+    def _index_key(self, signature: Any, target: Any) -> str:
+        return _SOURCES
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):  # A full disk costs a compile, not the run.
+            for path in Path(self.cache_path).glob(f"{self._stem}-*"):
+                if _SOURCES not in path.name:
+                    path.unlink(missing_ok=True)
+            super().save_overload(signature, compiled)
+
+
+class Worker:
+    """A serial kernel `function(slot, *arguments)` of one signature, compiled at first use.
+
+    It runs without the GIL. Calls with different slots may run at once and share the arguments.
+    """
+
+    def __init__(self, function: Callable[..., None], *arguments: Any, parallel: bool = False) -> None:
+        self.function = function
+        self.arguments = arguments
+        self._options = {"parallel": True} if parallel else _OPTIONS
+        self.call: Callable[..., None] = self._compile_and_call
+        self._dispatcher: Any = None
+
+    def compiled(self) -> Any:
+        """The Numba dispatcher."""
+        with global_compiler_lock:
+            if self._dispatcher is None:
+                self.call = self._dispatcher = self._compile()
+        return self._dispatcher
+
+    def _compile_and_call(self, *arguments: Any) -> None:
+        self.compiled()(*arguments)
+
+    def _compile(self) -> Any:
+        dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **self._options)(self.function)
+        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
+            dispatcher._cache = _Cache(self.function, dispatcher.targetctx.codegen())
+        compile_afresh = dispatcher._compiler.compile
+
+        def announce_and_compile(*arguments: Any) -> Any:
+            for listener in compile_listeners:
+                listener()
+            return compile_afresh(*arguments)
+
+        dispatcher._compiler.compile = announce_and_compile
+        dispatcher.compile(types.void(types.int64, *self.arguments))
+        dispatcher.disable_compile()
+        return dispatcher
+
+
+def worker(*arguments: Any) -> Callable[[Callable[..., None]], Worker]:
+    """Declare a `Worker` by the types of its arguments after the slot."""
+    return lambda function: Worker(function, *arguments)

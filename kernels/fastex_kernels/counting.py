@@ -1,0 +1,137 @@
+"""Histograms of codes, and sums that do not depend on the order of pieces."""
+
+import math
+
+import numpy as np
+
+from fastex_kernels.blocks import Image, centres, copy_area, fill, is_masked
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import (
+    LANES,
+    SLACK,
+    Vector,
+    bits_of,
+    cast,
+    count_bits,
+    lane_numbers,
+    load,
+    repeat,
+    store,
+    total,
+    where,
+)
+
+MAX_BINS = 2**16
+COPIES = 4
+"""Neighbouring pixels count into different copies of a table, since equal ones would stall on one."""
+
+COUNTER = layout(indices=(np.uint32, LANES), table=(np.uint32, COPIES * (MAX_BINS + SLACK)))
+
+_FRACTION = 2.0**40
+PIXELS, GREYS, SQUARES, MOMENTS = range(4)  # Where `add_moments` keeps its totals, and how many.
+
+
+@inlined
+def increment(table: Array, indices: Vector, spill: Array) -> None:
+    """Add one to `table` at each of `LANES` uint32 indices."""
+    store(spill, 0, indices)
+    for lane in range(LANES):
+        table[spill[lane]] += np.uint32(1)
+
+
+@inlined
+def _pitch(bins: int) -> int:
+    """The length of one copy: whole vectors, and a last bin for the pixels that do not count."""
+    return ((bins + 15) & -16) + 16
+
+
+@inlined
+def count(counter: Record, codes: Vector, valid: Vector, bins: int) -> None:
+    """Count the valid lanes of unsigned `codes`, which lie below `bins`."""
+    if 2 * bins <= LANES:  # One comparison per bin is cheaper than one increment per lane.
+        small = where(valid, cast(codes, np.uint8), 255)
+        for code in range(bins):
+            counter.table[code] += count_bits(bits_of(small == code))
+    else:
+        copies = (lane_numbers(np.uint32, LANES) & (COPIES - 1)) * _pitch(bins)
+        indices = where(valid, cast(codes, np.uint32), _pitch(bins) - 1) + copies
+        increment(counter.table, indices, counter.indices)
+
+
+@helper
+def flush(counter: Record, bins: int, totals: Array) -> None:
+    """Move the counts to the start of `totals`, which needs a vector's slack."""
+    pitch = _pitch(bins)
+    for copy in range(COPIES):
+        counter.table[copy * pitch + pitch - 1] = 0
+    for at in range(0, bins, 16):
+        counts = repeat(0, np.uint32, 16)
+        for copy in range(COPIES):
+            counts += load(counter.table, copy * pitch + at, 16)
+            store(counter.table, copy * pitch + at, repeat(0, np.uint32, 16))
+        store(totals, at, load(totals, at, 16) + cast(counts, np.int64))
+
+
+@helper
+def normalise(counts: Array, out: Array) -> None:
+    """Write the first counts to `out` as shares of their sum; NaN if there are none."""
+    number = 0
+    for at in range(len(out)):
+        number += counts[at]
+    for at in range(len(out)):
+        out[at] = counts[at] / number
+
+
+@helper
+def normalise_each(counts: Array, bins: int, out: Array) -> None:
+    """`normalise` consecutive histograms of one size."""
+    for start in range(0, len(out), bins):
+        normalise(counts[start:], out[start : start + bins])
+
+
+@inlined
+def add_real(totals: Array, at: int, value: float) -> None:
+    """Add to a real number kept as two totals: its whole part and its fraction."""
+    whole = math.floor(value)
+    totals[at] += whole
+    totals[at + 1] += int((value - whole) * _FRACTION)
+
+
+@inlined
+def real(totals: Array, at: int) -> float:
+    return totals[at] + totals[at + 1] / _FRACTION
+
+
+@helper
+def add_moments(image: Image, piece: int, block: Record, totals: Array) -> None:
+    """Add a piece's pixels inside the mask, their greys and their squares to the first totals."""
+    area = centres(image, piece, 0)
+    size = area.height * area.width
+    copy_area(image.pixels, image.width, area, block.grey)
+    if is_masked(image):
+        copy_area(image.mask, image.width, area, block.inside)
+    else:
+        fill(block.inside, 0, size, 1)
+    fill(block.inside, size, 1, 0)
+    pixels = 0
+    greys = squares = repeat(0, np.uint32, LANES)  # A piece's squares stay just under 2³².
+    for at in range(0, size, LANES):
+        inside = load(block.inside, at, LANES) != 0
+        grey = cast(where(inside, load(block.grey, at, LANES), 0), np.uint32)
+        pixels += count_bits(bits_of(inside))
+        greys += grey
+        squares += grey * grey
+    totals[PIXELS] += pixels
+    totals[GREYS] += total(greys)
+    totals[SQUARES] += total(squares)
+
+
+@helper
+def mean_and_variance(totals: Array) -> tuple[int, float, float]:
+    """The mean's whole part, its fraction, and the variance. Added brightness moves only the first."""
+    pixels = max(totals[PIXELS], 1)
+    whole = totals[GREYS] // pixels
+    fraction = (totals[GREYS] - whole * pixels) / pixels
+    squares = totals[SQUARES] - 2 * whole * totals[GREYS] + whole * whole * pixels
+    return whole, fraction, squares / pixels - fraction * fraction

@@ -1,0 +1,145 @@
+"""Co-occurrence measures of whole images: count a table per offset, then reduce it to sums."""
+
+import numpy as np
+
+from fastex_kernels import glcm_measures as rows
+from fastex_kernels.blocks import Image, piece_count
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.driver import kernel
+from fastex_kernels.glcm_measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
+from fastex_kernels.glcm_table import (
+    HISTOGRAMS,
+    MARGINAL_ZERO,
+    PITCH,
+    TERMS,
+    Cells,
+    Extent,
+    count_pairs,
+    drain_pairs,
+    drain_rows,
+    entropy_term,
+    merge_copies,
+    table_size,
+)
+from fastex_kernels.pairs import PAIRS, load_pairs
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import LANES, cast, lane, lane_numbers, load, multiply_add, repeat, store, total
+
+_CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting the table.
+
+# A split image's tables lie in `totals`, two uint32 counts to an element. No count can carry into its neighbour.
+PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (256, BY_DIFFERENCE)), terms=TERMS)
+WORK = layout(
+    pairs=PAIRS, spill=(np.uint32, LANES), table=(np.uint32, table_size(256)), histograms=HISTOGRAMS, pool=POOL
+)
+
+
+@helper
+def _count(image: Image, piece: int, offset: int, request: Record, work: Record, table: Array, extent: Extent) -> tuple[int, Extent]:
+    size = load_pairs(image, piece, request.offsets[offset, 0], request.offsets[offset, 1], work.pairs)
+    return size, count_pairs(work.pairs, size, request.levels, table, work.spill, extent)
+
+
+@inlined
+def _add_powers(histograms: Record, extent: Extent, pairs: float, sums: Array) -> None:
+    """Fill in the moments of i + j."""
+    even = 2 * lane_numbers(np.float64, 8)
+    first = second = third = fourth = weighted = repeat(0, np.float64, 8)
+    for parity in range(2):
+        for column in range(extent.left, extent.right, 8):
+            counts = cast(load(histograms.sums, parity * PITCH + column, 8), np.float64)
+            weighted = multiply_add(counts, even + (2 * column + parity), weighted)
+    origin = np.floor(total(weighted) / pairs + 0.5)
+    for parity in range(2):
+        for column in range(extent.left, extent.right, 8):
+            away = even + (2 * column + parity - origin)
+            term = cast(load(histograms.sums, parity * PITCH + column, 8), np.float64) * away
+            first += term
+            second += term * away
+            third += term * away * away
+            fourth += term * away * away * away
+    sums[rows.ORIGIN, 0] = origin
+    for power, terms in enumerate((total(first), total(second), total(third), total(fourth))):
+        sums[rows.POWERS + power, 0] = terms
+
+
+@helper
+def _entropy_terms(terms: Record, counts: Array) -> float:
+    result = 0.0
+    for count in counts:
+        result += entropy_term(terms, count)
+    return result
+
+
+@helper
+def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
+    """Turn the drained histograms into measures, and clear them."""
+    histograms, sums, terms = work.histograms, work.pool.sums, plan.terms
+    weighted = repeat(0, np.float64, BY_DIFFERENCE)
+    for row in range(extent.rows):
+        weights = load(plan.by_difference, row * BY_DIFFERENCE, BY_DIFFERENCE)
+        weighted = multiply_add(weights, np.float64(histograms.differences[row]), weighted)
+    for row in range(BY_DIFFERENCE):
+        sums[row, 0] = lane(weighted, row)
+    pairs = np.int64(sums[rows.PAIRS, 0])
+    _add_powers(histograms, extent, pairs, sums)
+    sums[rows.SQUARES, 0], sums[rows.PEAK, 0] = cells.squares, cells.peak
+    doubled = entropy_term(terms, 2 * pairs)
+    sums[rows.CELL_BITS, 0] = doubled - cells.entropy_terms - 2.0 * histograms.differences[0]
+    if plan.request.costly:
+        single = entropy_term(terms, pairs)
+        even, odd = histograms.sums[0, extent.left : extent.right], histograms.sums[1, extent.left : extent.right]
+        sums[rows.SUM_BITS, 0] = single - _entropy_terms(terms, even) - _entropy_terms(terms, odd)
+        sums[rows.DIFFERENCE_BITS, 0] = single - _entropy_terms(terms, histograms.differences[: extent.rows])
+        marginal = histograms.marginal[MARGINAL_ZERO : MARGINAL_ZERO + plan.request.levels]
+        sums[rows.MARGINAL_BITS, 0] = doubled - _entropy_terms(terms, marginal)
+    for at in range(0, 256, 16):
+        store(histograms.differences, at, repeat(0, np.uint32, 16))
+        store(histograms.sums, at, repeat(0, np.uint32, 16))
+        store(histograms.sums, PITCH + at, repeat(0, np.uint32, 16))
+        store(histograms.marginal, MARGINAL_ZERO + at, repeat(0, np.int64, 16))
+    if add_offset(plan.request, offset, work.pool, 1):
+        measures = plan.request.measure_count
+        for index in range(measures):
+            out[offset // plan.request.pooled * measures + index] = work.pool.values[index, 0]
+
+
+@helper
+def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    request, table, pieces = plan.request, work.table[:], piece_count(image.height, image.width)
+    for offset in range(request.offset_count):
+        size, extent = 0, Extent(0, 256, 0)
+        for piece in range(pieces):
+            size, extent = _count(image, piece, offset, request, work, table, extent)
+        merge_copies(table, extent)
+        if pieces == 1 and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * size:
+            cells = drain_pairs(table, work.pairs, size, request.levels, plan.terms, work.histograms)
+        else:
+            cells = drain_rows(table, extent, plan.terms, request.costly != 0, work.histograms)
+        _report(offset, extent, cells, plan, work, out)
+
+
+@inlined
+def _shared_table(plan: Record, totals: Array, offset: int) -> Array:
+    size = plan.totals // plan.request.offset_count
+    return totals[offset * size : (offset + 1) * size].view(np.uint32)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    for offset in range(plan.request.offset_count):
+        _count(image, piece, offset, plan.request, work, _shared_table(plan, totals, offset), Extent(0, 256, 0))
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    everything = Extent(plan.request.levels, 0, plan.request.levels)
+    for offset in range(plan.request.offset_count):
+        table = _shared_table(plan, totals, offset)
+        merge_copies(table, everything)
+        cells = drain_rows(table, everything, plan.terms, plan.request.costly != 0, work.histograms)
+        _report(offset, everything, cells, plan, work, out)
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish, whole=_whole)
+describe = KERNEL.describe

@@ -1,0 +1,48 @@
+"""Plain co-occurrence matrices, for callers who want the counts themselves."""
+
+import numpy as np
+from numba import int64
+
+from fastex_kernels.blocks import piece_count
+from fastex_kernels.compiling import reads, worker, writes
+from fastex_kernels.counting import increment
+from fastex_kernels.driver import BATCH, claim_range, image_at
+from fastex_kernels.pairs import PAIRS, levels_at, load_pairs
+from fastex_kernels.records import Array, layout, unpack
+from fastex_kernels.simd import LANES, cast, load, where
+
+WORK = layout(pairs=PAIRS, spill=(np.uint32, LANES))
+
+
+@worker(writes(np.int64), *BATCH, reads(np.int64, 2), int64, int64, writes(np.uint8, 2), writes(np.uint32, 2))
+def count_matrices(
+    slot: int,
+    cursor: Array,
+    pixels: Array,
+    masks: Array,
+    frames: Array,
+    offsets: Array,
+    levels: int,
+    side: int,
+    works: Array,
+    out: Array,
+) -> None:
+    """Count ordered pairs of each image at each offset.
+
+    A row of `out` is laid out
+    as (side, side, offsets), followed by one cell per offset for the pairs that do not count.
+    """
+    work = unpack(works[slot], WORK)
+    first, stop = claim_range(cursor)
+    while first < stop:
+        for index in range(first, stop):
+            image = image_at(pixels, masks, frames, index)
+            for piece in range(piece_count(image.height, image.width)):
+                for offset in range(len(offsets)):
+                    size = load_pairs(image, piece, offsets[offset, 0], offsets[offset, 1], work.pairs)
+                    for at in range(0, size, LANES):
+                        row = cast(levels_at(work.pairs.first, at, levels), np.uint32)
+                        cell = row * side + cast(levels_at(work.pairs.second, at, levels), np.uint32)
+                        cell = where(load(work.pairs.valid, at, LANES) != 0, cell, side * side)
+                        increment(out[index], cell * len(offsets) + offset, work.spill)
+        first, stop = claim_range(cursor)

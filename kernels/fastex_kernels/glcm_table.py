@@ -1,0 +1,184 @@
+"""Counting level pairs into a table, and reading the table back as histograms and sums.
+
+The pair (i, j) is counted at row |i − j| and column (i + j) // 2. Textures fill only a small
+patch of that table, its row sums are the histogram of differences, and its column sums that of sums.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import COPIES, increment
+from fastex_kernels.pairs import levels_at
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import (
+    LANES,
+    bits_of,
+    cast,
+    greatest,
+    lane_numbers,
+    least,
+    load,
+    look_up,
+    lowest_bit,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    total,
+    where,
+)
+
+PITCH = 256 + 16  # The last 16 cells of row 0 take the pairs that do not count.
+_NEAR = 4  # The first rows take most pairs of a smooth image, so they have copies, which lie before them.
+_FIRST_ROW = _NEAR * (COPIES - 1)
+_STEP = 16
+_TABULATED = 4096
+_HALF_BITS = 24
+
+TERMS = layout(exact=(np.float64, _TABULATED), high=(np.uint32, _STEP), low=(np.uint32, _STEP))
+"""c·log₂ c for counts c; for the smallest also in two halves of fixed point, which fit registers."""
+
+HISTOGRAMS = layout(
+    differences=(np.uint32, PITCH),
+    sums=(np.uint32, (2, PITCH)),  # By parity, then half of i + j.
+    marginal=(np.int64, 2 * PITCH),  # Level i is at i + MARGINAL_ZERO.
+)
+MARGINAL_ZERO = 128
+
+
+class Extent(NamedTuple):
+    """The rows and columns of a table that may hold counts."""
+
+    rows: int
+    left: int
+    right: int
+
+
+class Cells(NamedTuple):
+    """Sums over the cells of the symmetric matrix, leaving aside that the diagonal counts double."""
+
+    entropy_terms: float
+    squares: float
+    peak: int
+
+
+def table_size(levels: int) -> int:
+    return (_FIRST_ROW + max(levels, _NEAR)) * PITCH
+
+
+def term_fields() -> dict[str, Any]:
+    """The fields of `TERMS`."""
+    counts = np.arange(_TABULATED)
+    exact = counts * np.log2(np.maximum(counts, 1))
+    fixed = np.round(exact[:_STEP] * 2.0 ** (2 * _HALF_BITS - 6)).astype(np.int64)
+    return {"exact": exact, "high": fixed >> _HALF_BITS, "low": fixed & (2**_HALF_BITS - 1)}
+
+
+@inlined
+def entropy_term(terms: Record, count: int) -> float:
+    return terms.exact[np.uint64(count)] if count < _TABULATED else count * math.log2(count)
+
+
+@helper
+def count_pairs(pairs: Record, size: int, levels: int, table: Array, spill: Array, extent: Extent) -> Extent:
+    """Count loaded pairs into `table`, and widen `extent` to hold them."""
+    lanes = lane_numbers(np.uint32, LANES)
+    copy = (lanes & (COPIES - 1)) * (_NEAR * PITCH)
+    widest = highest = repeat(0, np.uint8, LANES)
+    lowest = repeat(255, np.uint8, LANES)
+    for at in range(0, size, LANES):
+        first, second = levels_at(pairs.first, at, levels), levels_at(pairs.second, at, levels)
+        valid = load(pairs.valid, at, LANES) != 0
+        row = maximum(first, second) - minimum(first, second)
+        column = minimum(first, second) + (row >> 1)
+        widest = where(valid, maximum(widest, row), widest)
+        highest = where(valid, maximum(highest, column), highest)
+        lowest = where(valid, minimum(lowest, column), lowest)
+        rows = cast(row, np.uint32)
+        cell = rows * PITCH + cast(column, np.uint32) + where(rows < _NEAR, copy, _FIRST_ROW * PITCH)
+        increment(table, where(valid, cell, 256 + (lanes & 15)), spill)
+    store(table, 256, repeat(0, np.uint32, 16))
+    return Extent(
+        max(extent.rows, np.int64(greatest(widest)) + 1),
+        min(extent.left, np.int64(least(lowest)) & -_STEP),
+        max(extent.right, np.int64(greatest(highest)) + 1),
+    )
+
+
+@helper
+def merge_copies(table: Array, extent: Extent) -> None:
+    for row in range(min(_NEAR, extent.rows)):
+        for at in range(row * PITCH + extent.left, row * PITCH + extent.right, _STEP):
+            counts = load(table, _FIRST_ROW * PITCH + at, _STEP)
+            for copy in range(COPIES - 1):
+                counts += load(table, copy * _NEAR * PITCH + at, _STEP)
+                store(table, copy * _NEAR * PITCH + at, repeat(0, np.uint32, _STEP))
+            store(table, _FIRST_ROW * PITCH + at, counts)
+
+
+@helper
+def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, histograms: Record) -> Cells:
+    """Empty a table into the histograms by visiting its occupied patch."""
+    high_terms, low_terms = load(terms.high, 0, _STEP), load(terms.low, 0, _STEP)
+    high_sum = low_sum = repeat(0, np.int64, _STEP)
+    small_squares = repeat(0, np.uint32, _STEP)
+    peaks = repeat(0, np.uint32, _STEP)
+    large_terms = large_squares = diagonal_squares = 0.0
+    diagonal_peak = 0
+    for row in range(extent.rows):
+        row_sum = high = low = repeat(0, np.uint32, _STEP)
+        start = (_FIRST_ROW + row) * PITCH
+        for column in range(max(extent.left, (row >> 1) & -_STEP), min(extent.right, 256 - (row >> 1)), _STEP):
+            counts = load(table, start + column, _STEP)
+            row_sum += counts
+            peaks = maximum(peaks, counts)
+            at = (row & 1) * PITCH + column
+            store(histograms.sums, at, load(histograms.sums, at, _STEP) + counts)
+            small = where(counts < _STEP, counts, 0)
+            high += look_up(high_terms, small)
+            low += look_up(low_terms, small)
+            small_squares += small * small
+            large = bits_of(counts >= _STEP)
+            while large:
+                count = np.int64(table[np.uint64(start + column + lowest_bit(large))])
+                large_terms += entropy_term(terms, count)
+                large_squares += count * count
+                large &= large - 1
+            store(table, start + column, repeat(0, np.uint32, _STEP))
+            if marginal:
+                for level in (column - (row >> 1), column + row - (row >> 1)):
+                    at = MARGINAL_ZERO + level
+                    store(histograms.marginal, at, load(histograms.marginal, at, _STEP) + cast(counts, np.int64))
+        histograms.differences[row] = total(row_sum)
+        high_sum += cast(high, np.int64)
+        low_sum += cast(low, np.int64)
+        if row == 0:
+            diagonal_squares, diagonal_peak = large_squares + total(small_squares), np.int64(greatest(peaks))
+    small_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
+    squares = large_squares + total(small_squares) + diagonal_squares
+    return Cells(2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, np.int64(greatest(peaks))))
+
+
+@helper
+def drain_pairs(table: Array, pairs: Record, size: int, levels: int, terms: Record, histograms: Record) -> Cells:
+    """As `drain_rows`, by visiting the loaded pairs again: quicker when they are few and far apart."""
+    entropy_terms = 0.0
+    squares = peak = 0
+    for at in range(size):
+        first, second = (np.int64(pairs.first[at]) * levels) >> 8, (np.int64(pairs.second[at]) * levels) >> 8
+        row, column = np.uint64(abs(first - second)), np.uint64((first + second) >> 1)
+        cell = np.uint64((_FIRST_ROW + np.int64(row)) * PITCH) + column
+        count = np.int64(table[cell])  # Zero at a second visit, so that a cell is added once.
+        table[cell] = 0
+        entry = 2 * count if row == 0 else count
+        entropy_terms += entropy_term(terms, count)
+        squares += entry * count
+        peak = max(peak, entry)
+        histograms.differences[row] += count
+        histograms.sums[row & np.uint64(1), column] += count
+        histograms.marginal[MARGINAL_ZERO + first] += count
+        histograms.marginal[MARGINAL_ZERO + second] += count
+    return Cells(2 * entropy_terms, 2.0 * squares, peak)

@@ -1,0 +1,103 @@
+"""Local binary patterns: bit p says whether ring sample p reaches the centre."""
+
+import numpy as np
+
+from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import COUNTER, count, flush, normalise
+from fastex_kernels.drawing import CODES, drawer
+from fastex_kernels.driver import kernel
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.ring import (
+    BITS,
+    OFFSETS,
+    RING,
+    TIE,
+    binary,
+    bit,
+    grey_at,
+    load_rings,
+    on_grid,
+    riu2,
+    rotated,
+    sample,
+    set_bit,
+)
+from fastex_kernels.simd import LANES, Vector, cast, load, minimum, repeat, where
+
+MAPPINGS = ("riu2", "u2", "ri", "none")
+_RIU2, _U2, _RI, _NONE = range(4)
+_MAX_RI_BINS = 4116  # At 16 points.
+
+# `totals` is the number of possible codes; for "ri", `occurring` lists those that get a column.
+PLAN = layout(totals=np.int64, mapping=np.int64, ring=RING, occurring=(np.uint16, _MAX_RI_BINS))
+WORK = layout(block=BLOCK, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
+
+
+@inlined
+def compare_ring(grey: Array, at: int, ring: Record, offsets: Array, bits: Array) -> None:
+    """Set the bits of the centres from `at` on."""
+    centre = load(grey, at, LANES)
+    bar = grey_at(grey, at) - TIE
+    for point in range(ring.points):
+        if on_grid(ring, point):
+            set_bit(bits, point, load(grey, at + offsets[point, 0], LANES) >= centre)
+        else:
+            set_bit(bits, point, sample(grey, at, ring, offsets, point) >= bar)
+
+
+@inlined
+def _u2(bits: Array, points: int) -> Vector:
+    """Uniform patterns numbered by their ones, then by how far back from bit 0 those start."""
+    back = repeat(0, np.uint8, LANES)
+    for point in range(1, points):
+        back = where(bit(bits, point) > bit(bits, point - 1), points - point, back)
+    ones = cast(riu2(bits, points), np.uint32)
+    code = (ones - 1) * points + cast(back, np.uint32) + 1
+    return where(ones == 0, 0, where(ones > points, points * (points - 1) + 2, code))
+
+
+@inlined
+def _mapped(plan: Record, bits: Array) -> Vector:
+    points = plan.ring.points
+    if plan.mapping == _RIU2:
+        return cast(riu2(bits, points), np.uint32)
+    if plan.mapping == _U2:
+        return _u2(bits, points)
+    code = smallest = binary(bits, points)
+    if plan.mapping == _RI:
+        for steps in range(1, points):
+            smallest = minimum(smallest, rotated(code, steps, points))
+    return smallest
+
+
+@inlined
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
+    return load_rings(image, piece, plan.ring, True, work.block, work.offsets)
+
+
+@inlined
+def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
+    compare_ring(work.block.grey, at, plan.ring, work.offsets, work.bits)
+    return _mapped(plan, work.bits)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    run = _prepare(image, piece, plan, work)
+    for at in range(run.start, run.stop, LANES):
+        count(work.counter, _codes_at(at, run, plan, work), valid_at(work.block, at), plan.totals)
+    flush(work.counter, plan.totals, totals)
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    if plan.mapping == _RI:
+        for column in range(len(out)):
+            totals[column] = totals[plan.occurring[column]]
+    normalise(totals, out)
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
+DRAW = drawer(PLAN, WORK, _prepare, _codes_at)
+describe = KERNEL.describe

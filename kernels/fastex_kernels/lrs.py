@@ -1,0 +1,142 @@
+"""Local relational strings: four neighbours, each below, level with or above the centre.
+
+The 81 bins are counted without ever forming a code. Each relation is packed to one bit per pixel,
+and a bin's count is the number of ones in the AND of four such planes.
+"""
+
+import numpy as np
+
+from fastex_kernels.blocks import BLOCK, Image, Run, is_masked, load_centres, require, valid_at
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import normalise_each
+from fastex_kernels.drawing import CODES, drawer
+from fastex_kernels.driver import kernel
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import (
+    LANES,
+    Vector,
+    cast,
+    count_ones,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    total,
+    view,
+)
+
+BINS = 81
+MAX_DISTANCES = 64
+
+_GROUP = 8 * LANES  # The pixels whose bits fill a register.
+_WORDS = LANES // 8
+_GROUPS = 32  # Packed at a time, to stay in the first cache.
+
+PLAN = layout(totals=np.int64, tolerance=np.int64, distances=(np.int64, MAX_DISTANCES))
+WORK = layout(block=BLOCK, planes=(np.uint8, _GROUPS * 9 * LANES), codes=CODES)
+
+
+@helper
+def _load(image: Image, piece: int, distance: int, block: Record) -> Run:
+    run = load_centres(image, piece, distance, block)
+    if is_masked(image):
+        for offset in (0, distance, -distance * run.pitch, -distance, distance * run.pitch):
+            require(block.valid, run, block.inside, offset)
+    return run
+
+
+@inlined
+def _relation(grey: Array, at: int, side: int, distance: int, pitch: int, tolerance: int) -> tuple[Vector, Vector]:
+    """Whether the neighbour to the east, north, west or south is below, and whether above."""
+    centre = load(grey, at, LANES)
+    neighbour = load(grey, at + distance * (1, -pitch, -1, pitch)[side], LANES)
+    return neighbour < maximum(centre, tolerance) - tolerance, neighbour > minimum(centre, 255 - tolerance) + tolerance
+
+
+@inlined
+def _pack(block: Record, run: Run, start: int, groups: int, distance: int, tolerance: int, planes: Array) -> None:
+    """For each group, nine registers of bits: below and above for each side, then valid."""
+    for step in range(8 * groups):
+        at = start + step * LANES
+        to = (step >> 3) * 9 * LANES + (step & 7) * _WORDS
+        if at >= run.stop:
+            store(planes, to + 8 * LANES, repeat(0, np.uint8, _WORDS))
+            continue
+        for side in range(4):
+            below, above = _relation(block.grey, at, side, distance, run.pitch, tolerance)
+            store(planes, to + 2 * side * LANES, view(below, np.uint8))
+            store(planes, to + (2 * side + 1) * LANES, view(above, np.uint8))
+        store(planes, to + 8 * LANES, view(valid_at(block, at), np.uint8))
+
+
+@inlined
+def _plane(planes: Array, group: int, index: int) -> Vector:
+    return view(load(planes, (group * 9 + index) * LANES, LANES), np.int64)
+
+
+@inlined
+def _having(planes: Array, group: int, side: int, digit: int) -> Vector:
+    """The pixels with this digit on this side."""
+    if digit == 1:
+        return (_plane(planes, group, 2 * side) | _plane(planes, group, 2 * side + 1)) ^ -1
+    return _plane(planes, group, 2 * side + digit // 2)
+
+
+@helper
+def _count(planes: Array, groups: int, totals: Array) -> None:
+    for east in range(3):
+        for north in range(3):
+            # One sum for each western digit, holding the three southern ones in 21 bits each.
+            below = level = above = repeat(0, np.int64, _WORDS)
+            for group in range(groups):
+                chosen = _plane(planes, group, 8) & _having(planes, group, 0, east) & _having(planes, group, 1, north)
+                below += _by_south(planes, group, chosen & _having(planes, group, 2, 0))
+                level += _by_south(planes, group, chosen & _having(planes, group, 2, 1))
+                above += _by_south(planes, group, chosen & _having(planes, group, 2, 2))
+            sums = total(below), total(level), total(above)
+            for west in range(3):
+                for south in range(3):
+                    totals[((east * 3 + north) * 3 + west) * 3 + south] += (sums[west] >> 21 * south) & 0x1FFFFF
+
+
+@inlined
+def _by_south(planes: Array, group: int, chosen: Vector) -> Vector:
+    below = count_ones(chosen & _having(planes, group, 3, 0))
+    level = count_ones(chosen & _having(planes, group, 3, 1))
+    return below + (level << 21) + (count_ones(chosen & _having(planes, group, 3, 2)) << 42)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    for index in range(plan.totals // BINS):
+        distance = plan.distances[index]
+        run = _load(image, piece, distance, work.block)
+        for start in range(run.start, run.stop, _GROUPS * _GROUP):
+            groups = min(_GROUPS, (run.stop - start + _GROUP - 1) // _GROUP)
+            _pack(work.block, run, start, groups, distance, plan.tolerance, work.planes)
+            _count(work.planes, groups, totals[index * BINS :])
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    normalise_each(totals, BINS, out)
+
+
+@inlined
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
+    return _load(image, piece, plan.distances[0], work.block)
+
+
+@inlined
+def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
+    code = repeat(0, np.uint8, LANES)
+    for side in range(4):
+        below, above = _relation(work.block.grey, at, side, plan.distances[0], run.pitch, plan.tolerance)
+        code = code * 3 + 1 + cast(above, np.uint8) - cast(below, np.uint8)
+    return cast(code, np.uint32)
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
+DRAW = drawer(PLAN, WORK, _prepare, _codes_at)
+describe = KERNEL.describe
