@@ -5,21 +5,21 @@ import math
 import mmap
 import os
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from fastex.batch import BATCH_PIXELS, MAX_PIXELS
 from fastex.errors import FastexError
-from fastex.grey.levels import Frames, Range, auto_range, extremes, judge
+from fastex.grey.levels import Frames
 
 SAMPLE_IMAGES = 32
 _END = object()
 
 
-def spread(count: int) -> list[int]:
+def spread(count: int, most: int = SAMPLE_IMAGES) -> list[int]:
     """Return the places of a fixed sample, spread evenly over `count` items."""
-    taken = min(count, SAMPLE_IMAGES)
+    taken = min(count, most)
     return [(2 * step + 1) * count // (2 * taken) for step in range(taken)]
 
 
@@ -87,7 +87,7 @@ def one_each(items: Iterable[Any], overlays: Any, what: str = "mask") -> Iterato
 
 def read_slice(stack: Any, start: int, stop: int) -> np.ndarray:
     """Read part of anything with slicing."""
-    if isinstance(stack, np.memmap) and stack.mode == "r" and hasattr(mmap, "MADV_DONTNEED"):
+    if isinstance(stack, np.memmap) and stack.mode in ("r", "r+", "w+") and hasattr(mmap, "MADV_DONTNEED"):
         # Pages read earlier would otherwise count as this process's memory until the map is closed.
         stack._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[attr-defined]
     return as_array(stack[start:stop])
@@ -101,18 +101,21 @@ class Stack:
         self.shape = tuple(map(int, stack.shape[1:]))
         check_shape(self.shape)
         self.channel_count = 3 if self.shape[2:] in ((3,), (4,)) else 1
-        self.masks = masks
-        if masks is not None and is_plane(masks):
-            inside = as_array(masks).astype(bool, copy=False)
-            self.masks = np.broadcast_to(inside, (self.count, *inside.shape))
-        if masks is not None:
-            if len(self.masks.shape) != 3 or self.masks.shape[0] != self.count:
-                raise FastexError(
-                    f"masks of shape {self.masks.shape} do not fit images of shape {stack.shape}"
-                )
-            check_fits(tuple(self.masks.shape[1:]), self.shape)
-        itemsize = getattr(getattr(stack, "dtype", None), "itemsize", 1)
-        self.step = max(1, BATCH_PIXELS // (math.prod(self.shape) * itemsize))
+        self.masks = self.spread_over(masks, "mask")
+        self.itemsize = getattr(getattr(stack, "dtype", None), "itemsize", 1)
+        self.step = max(1, BATCH_PIXELS // (math.prod(self.shape) * self.itemsize))
+
+    def spread_over(self, overlays: Any, what: str) -> Any:
+        """Return a stack with one mask or label image for each image."""
+        if overlays is None:
+            return None
+        if is_plane(overlays):
+            plane = as_array(overlays)
+            overlays = np.broadcast_to(plane, (self.count, *plane.shape))
+        if len(overlays.shape) != 3 or overlays.shape[0] != self.count:
+            raise FastexError(f"the {what} has shape {overlays.shape}, not {(self.count, *self.shape[:2])}")
+        check_fits(tuple(overlays.shape[1:]), self.shape, what)
+        return overlays
 
     def read(self, start: int, stop: int) -> Frames:
         images = read_slice(self.stack, start, stop)
@@ -125,13 +128,10 @@ class Stack:
             self.read(start, min(start + self.step, self.count)) for start in range(0, self.count, self.step)
         )
 
-    def settle(self, value_range: Range | Literal["auto"]) -> Range:
-        """Resolve "auto", or judge the data once if no range is given."""
-        if value_range == "auto":
-            return auto_range(*extremes(self.frames()))
-        if value_range is not None or getattr(self.stack, "dtype", None) == np.uint8:
-            return value_range
-        return judge(self.read(place, place + 1) for place in spread(self.count))
+    def sample(self) -> Iterator[Frames]:
+        """Yield the fixed sample on which the data is judged."""
+        if getattr(self.stack, "dtype", None) != np.uint8:
+            yield from (self.read(place, place + 1) for place in spread(self.count))
 
 
 class Series:
@@ -140,23 +140,23 @@ class Series:
     single = False
 
     def __init__(self, images: Iterable[Any], masks: Any) -> None:
-        pairs = ((as_image(image), mask) for image, mask in one_each(images, masks))
         self.count = len(images) if isinstance(images, list | tuple) else None
+        self.rest = ((self.keep(as_image(image)), self.keep(mask)) for image, mask in one_each(images, masks))
         self.head: list[tuple[np.ndarray, Any]] = []
-        self.rest = pairs
         pixels = 0
-        for image, mask in pairs:
-            if self.count is not None:
-                self.head.append((image, mask))
-                continue
-            # An iterator may fill the same buffer again for its next image.
-            self.rest = ((image.copy(), None if mask is None else np.array(mask)) for image, mask in pairs)
-            self.head.append((image.copy(), None if mask is None else np.array(mask)))
-            pixels += image.size
-            if len(self.head) == SAMPLE_IMAGES or pixels > 4 * BATCH_PIXELS:
+        for pair in self.rest:
+            self.head.append(pair)
+            pixels += pair[0].size
+            if self.count is None and (len(self.head) == SAMPLE_IMAGES or pixels > 4 * BATCH_PIXELS):
                 break
         colour = any(image.shape[2:] in ((3,), (4,)) for image, _ in self.head)
         self.channel_count = 3 if colour or self.count is None else 1
+
+    def keep(self, item: Any) -> Any:
+        """Return an array that stays as it is: an iterator may fill the same buffer with its next image."""
+        if item is None:
+            return None
+        return as_array(item) if self.count is not None else as_array(item).copy()
 
     def pairs(self) -> Iterator[tuple[np.ndarray, Any]]:
         return itertools.chain(self.head, self.rest)
@@ -164,19 +164,14 @@ class Series:
     def frames(self) -> Iterator[Frames]:
         return itertools.starmap(paired, self.pairs())
 
-    def settle(self, value_range: Range | Literal["auto"]) -> Range:
-        """Resolve "auto", or judge the data once if no range is given."""
-        if value_range is not None and value_range != "auto":
-            return value_range
-        if value_range == "auto" and self.count is None:
-            raise FastexError(
-                "value_range='auto' reads the data twice, which an iterator cannot: give (lo, hi)"
-            )
-        known = [pair for pair in self.head if pair[1] is None or np.shape(pair[1]) == pair[0].shape[:2]]
-        if value_range == "auto":
-            return auto_range(*extremes(itertools.starmap(paired, known)))
-        deep = [pair for pair in known if pair[0].dtype != np.uint8]
-        return judge(paired(*deep[place]) for place in spread(len(deep)))
+    def sample(self) -> Iterator[Frames]:
+        """Yield the fixed sample on which the data is judged; an iterator's is its first images."""
+        deep = [
+            (image, mask)
+            for image, mask in self.head
+            if image.dtype != np.uint8 and (mask is None or mask.shape == image.shape[:2])
+        ]
+        return (paired(*deep[place]) for place in spread(len(deep)))
 
 
 Images = Stack | Series

@@ -9,9 +9,9 @@ import numpy as np
 
 from fastex.errors import FastexError
 
-# None and "dtype" both mean each type's own range; under None, uint16 has still to prove that it is not 12-bit.
+# None and "dtype" both mean each type's own range; under None, uint16 has yet to prove it is not 12-bit.
 Range = tuple[float, float] | Literal["dtype"] | None
-# Images of one size, (N, H, W) or (N, H, W, C), and which of their pixels are inside, (N, H, W) or None for all.
+# Images of one size, (N, H, W) or (N, H, W, C), and which pixels are inside, (N, H, W) or None for all.
 Frames = tuple[np.ndarray, np.ndarray | None]
 
 _BLOCK = 2**16  # pixels converted at once, so that wide temporaries stay in cache
@@ -23,6 +23,11 @@ _WAY_OUT = "give value_range=(lo, hi) or 'auto' (--range LO HI or --range auto)"
 def check_channels(channels: str) -> None:
     if channels not in ("luma", "each"):
         raise FastexError(f"channels must be 'luma' or 'each', not {channels!r}")
+
+
+def column_names(names: tuple[str, ...], channel_count: int) -> tuple[str, ...]:
+    """Return a descriptor's column names, repeated for each channel if there are several."""
+    return names if channel_count == 1 else tuple(f"{channel}:{name}" for channel in "RGB" for name in names)
 
 
 def check_range(value_range: Any) -> Range | Literal["auto"]:
@@ -67,14 +72,25 @@ def extremes(data: Iterable[Frames]) -> tuple[float, float]:
     return low, high
 
 
-def auto_range(low: float, high: float) -> tuple[float, float]:
-    """Return the range that "auto" takes for data with these extremes."""
+def settle(
+    value_range: Any, sample: Iterable[Frames], survey: Callable[[], Iterable[tuple[float, float]]] | None
+) -> Range:
+    """Return the range for a data set. `survey` gives its parts' extremes, if it can be read twice."""
+    checked = check_range(value_range)
+    if checked is None:
+        return _judge(sample)
+    if checked != "auto":
+        return checked
+    if survey is None:
+        raise FastexError("value_range='auto' reads the data twice, which an iterator cannot: give (lo, hi)")
+    lows, highs = zip((math.inf, -math.inf), *survey(), strict=True)
+    low, high = min(lows), max(highs)
     if low > high:
         return 0.0, 1.0
     return low, high if high > low else low + max(1.0, abs(low))
 
 
-def judge(sample: Iterable[Frames]) -> Range:
+def _judge(sample: Iterable[Frames]) -> Range:
     """Refuse data that its type's own range would ruin. Return "dtype" if uint16 was seen and passed."""
     picked = []
     for frames in sample:
@@ -91,8 +107,9 @@ def judge(sample: Iterable[Frames]) -> Range:
     pooled = np.concatenate(picked)
     if np.percentile(pooled, 99.9) < 4096:
         raise FastexError(
-            f"uint16 values run from {pooled.min()} to {pooled.max()} and 99.9% are under 4096, so 0..65535 would "
-            "leave at most 16 greys: for 12-bit data give value_range=(0, 4095) (--range 0 4095), or else 'auto'"
+            f"uint16 values run from {pooled.min()} to {pooled.max()} and 99.9% are under 4096, "
+            "which over 0..65535 leaves 16 greys: for 12-bit data give value_range=(0, 4095) "
+            "(--range 0 4095), or else 'auto'"
         )
     return "dtype"
 
@@ -145,7 +162,7 @@ def _quantise(values: np.ndarray, inside: np.ndarray | None, value_range: Range)
             return np.multiply(values, np.uint8(255))
         if _is_uint16(values):
             if value_range is None:
-                judge([(values, inside)])
+                _judge([(values, inside)])
             # The same as the formula over 0..65535, for every value.
             return np.right_shift(values, 8, out=np.empty(values.shape, np.uint8), casting="unsafe")
         _check_fit(values, inside)

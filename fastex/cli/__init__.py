@@ -1,0 +1,48 @@
+"""The command line. Each command is `command` in the module of its name."""
+
+import contextlib
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from fastex.errors import FastexError
+from fastex.version import __version__
+
+_COMMANDS = ("extract", "info", "export", "evaluate", "predict", "map", "list", "reproduce", "demo")
+_WITHOUT_KERNELS = ("info", "export", "list")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> Any:
+        return [*_COMMANDS]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"fastex.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta["asks for help"] = not {"-h", "--help"}.isdisjoint(ctx.args)
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            brief = click.ClickException(" ".join(error.format_message().split()))
+            brief.exit_code = error.exit_code
+            raise brief from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has gone
+        except (FastexError, OSError, MemoryError) as error:
+            raise click.ClickException(" ".join(str(error).splitlines()) or "out of memory") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="fastex")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Fast texture features: images in, HDF5 out."""
+    with contextlib.suppress(AttributeError):  # a console that lacks a character must not end a run
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if ctx.invoked_subcommand not in _WITHOUT_KERNELS and not ctx.meta["asks for help"]:
+        from fastex.running import on_compile
+
+        ctx.with_resource(on_compile(lambda: click.echo("Compiling kernels (first use only)...", err=True)))

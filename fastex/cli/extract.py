@@ -1,0 +1,100 @@
+"""`fastex extract`."""
+
+import contextlib
+import os
+import sys
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from fastex.cli.options import RangeCommand, overwrite_option, range_option, threads_option
+from fastex.errors import import_extra
+
+if TYPE_CHECKING:
+    from fastex.storing import Table
+
+_REASONS_SHOWN = 5
+
+
+@click.command("extract", cls=RangeCommand)
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("-o", "--out", required=True, metavar="FILE.h5", help="The feature file to write.")
+@click.option(
+    "-d",
+    "--descriptor",
+    "descriptors",
+    multiple=True,
+    metavar="SPEC",
+    help='A name, a preset or a spec such as "LBP(points=16, radius=2)"; repeat it for more. See `fastex list`.'
+    "  [default: letrist; glcm and lbp with --regions]",
+)
+@range_option
+@click.option(
+    "--channels",
+    type=click.Choice(["luma", "each"]),
+    default="luma",
+    help="Colour as luma (the default), or columns for each channel.",
+)
+@click.option(
+    "--masks", metavar="FOLDER", help="Masks, matched by relative path and stem; non-zero is inside."
+)
+@click.option("--regions", metavar="FOLDER", help="Label images, matched likewise; one row for each label.")
+@click.option(
+    "--tile", type=click.IntRange(min=1), metavar="PIXELS", help="One row for each whole square tile."
+)
+@click.option(
+    "--stride",
+    type=click.IntRange(min=1),
+    metavar="PIXELS",
+    help="The step between tiles.  [default: the tile]",
+)
+@threads_option
+@click.option("--scheduler", metavar="ADDRESS", help="Compute on this dask.distributed scheduler.")
+@overwrite_option
+def command(
+    sources: tuple[str, ...], descriptors: tuple[str, ...], out: str, scheduler: str | None, **options: Any
+) -> None:
+    """Describe images and write their features to HDF5.
+
+    SOURCE is a folder (sub-folders name the classes), image files, a quoted glob, a CSV manifest, an Outex suite,
+    stack.npy or file.h5:/dataset. The same command again resumes a stopped run, retries failed rows and redoes
+    changed files.
+    """
+    from fastex.extraction import extract
+    from fastex.reading.listing import is_image_name
+    from fastex.storing.table import printable
+
+    started = time.perf_counter()
+    # A shell's `photos/*` also brings notes and thumbnail caches.
+    source = (
+        sources[0] if len(sources) == 1 else [s for s in sources if is_image_name(s) or not os.path.isfile(s)]
+    )
+    cluster = import_extra("distributed", "dask").Client(scheduler) if scheduler else contextlib.nullcontext()
+    try:
+        with cluster as client:
+            table = extract(
+                source, descriptors or None, out=out, client=client, progress=sys.stderr.isatty(), **options
+            )
+    except KeyboardInterrupt:
+        click.echo("Stopped. Finished work is kept, and the same command resumes.", err=True)
+        sys.exit(130)
+    click.echo(_summary(table, out, time.perf_counter() - started))
+    for key, reason in list(table.errors.items())[:_REASONS_SHOWN]:
+        click.echo(printable(f"Failed: {key}: {reason}"), err=True)
+    if table.errors:
+        sys.exit(1)
+
+
+def _summary(table: "Table", out: str, seconds: float) -> str:
+    parts = [f"{out}: {len(table):,} rows × {len(table.names):,} columns in {seconds:.1f} s"]
+    if table.errors:
+        parts.append(f"{len(table.errors):,} failed (`fastex info` lists them)")
+    kind = "regions" if table.settings["regions"] else "masked areas"
+    for descriptor, (spec, count) in zip(table.descriptors, table.incomplete.items(), strict=True):
+        if count:
+            rows, columns = descriptor.min_size
+            parts.append(
+                f"{count:,} {kind} too small for {spec}, which needs {rows}×{columns} pixels, have NaN"
+            )
+    return "; ".join(parts)

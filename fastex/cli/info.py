@@ -1,0 +1,24 @@
+"""`fastex info`."""
+
+import os
+
+import click
+
+
+@click.command("info")
+@click.argument("file")
+def command(file: str) -> None:
+    """Show what a feature file holds, or how far its run has got."""
+    from fastex.storing import load
+    from fastex.storing.journal import Journal
+    from fastex.storing.table import printable
+
+    if progress := Journal(file).progress():
+        click.echo(f"{'unfinished':<12} {progress}; if the run has stopped, the same command resumes it")
+        if not os.path.exists(file):
+            return
+    table = load(file)
+    for topic, fact in table.facts().items():
+        click.echo(f"{topic:<12} {printable(fact)}")
+    for key, reason in table.errors.items():
+        click.echo(printable(f"  {key}: {reason}"))

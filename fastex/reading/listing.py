@@ -1,0 +1,99 @@
+"""Find the image files of a folder, a glob or a list of paths."""
+
+import glob
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from fastex.errors import FastexError
+from fastex.reading.images import PLUGINS
+
+_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "lost+found", "@eadir"}
+
+
+@dataclass
+class Listing:
+    """Files named with "/" from `root`, and what their source says of each."""
+
+    root: str
+    names: list[str]
+    labels: list[str] | None = None
+    splits: dict[str, np.ndarray] = field(default_factory=dict)
+    masks: list[str | None] | None = None
+
+
+def is_image_name(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in PLUGINS
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
+
+
+def image_names(folder: str, skipped: Sequence[str] = ()) -> list[str]:
+    """Return the sorted paths of the images below a folder, leaving out the `skipped` folders."""
+    return sorted(_walk(folder, "", frozenset(map(os.path.realpath, skipped))))
+
+
+def _walk(folder: str, prefix: str, skipped: frozenset[str]) -> Iterator[str]:
+    real = os.path.realpath(folder)
+    skipped |= {real}  # so that a link back to a parent is not followed
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if _is_hidden(entry.name):
+                continue
+            if not entry.is_dir():
+                if is_image_name(entry.name) and (entry.is_file() or not os.path.exists(entry.path)):
+                    yield prefix + entry.name
+            elif os.path.realpath(entry.path) not in skipped:
+                try:
+                    yield from _walk(entry.path, f"{prefix}{entry.name}/", skipped)
+                except OSError:
+                    yield prefix + entry.name  # it becomes a failed row that gives the reason
+
+
+def _labelled(root: str, names: list[str]) -> Listing:
+    labels = [name.partition("/")[0] if "/" in name else "" for name in names]
+    return Listing(root, names, labels if any(labels) else None)
+
+
+def list_folder(folder: str, skipped: Sequence[str]) -> Listing:
+    return _labelled(folder, image_names(folder, skipped))
+
+
+def list_glob(pattern: str, skipped: Sequence[str]) -> Listing:
+    parts = Path(pattern).parts
+    fixed = list(itertools.takewhile(lambda part: glob.escape(part) == part, parts))
+    root = os.path.abspath(Path(*fixed))
+    left_out = tuple(os.path.join(os.path.abspath(folder), "") for folder in skipped)
+    names = set()
+    for match in glob.iglob(os.path.join(*parts[len(fixed) :]), root_dir=root, recursive=True):
+        path, name = os.path.join(root, match), match.replace(os.sep, "/").rstrip("/")
+        if any(map(_is_hidden, name.split("/"))) or os.path.join(path, "").startswith(left_out):
+            continue
+        if os.path.isdir(path):
+            names.update(f"{name}/{below}" for below in image_names(path, skipped))
+        elif is_image_name(name):
+            names.add(name)
+    return _labelled(root, sorted(names))
+
+
+def list_paths(paths: Sequence[str], skipped: Sequence[str]) -> Listing:
+    """Keep the order given. A folder among the paths stands for its images."""
+    try:
+        root = os.path.commonpath({os.path.dirname(path) for path in paths})
+    except ValueError as error:
+        raise FastexError("these paths are on several drives: list them in a CSV manifest") from error
+    start = len(os.path.join(root, ""))
+    names = []
+    for path in paths:
+        name = path[start:].replace(os.sep, "/")
+        if os.path.isdir(path):
+            names += [f"{name}/{below}" for below in image_names(path, skipped)]
+        else:
+            names.append(name)
+    return _labelled(root, names)

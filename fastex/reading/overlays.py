@@ -1,0 +1,112 @@
+"""Masks and label images that go with image files."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastex.errors import FastexError
+from fastex.grey.inputs import as_array, check_fits, one_each
+from fastex.reading.images import ImageFile, reason_of
+from fastex.reading.listing import image_names
+from fastex.reading.stamps import array_state, file_state
+
+# A file, an array, the reason why there is none, or None where none is wanted.
+Overlay = str | np.ndarray | FastexError | None
+MASK, LABELS = "mask", "label image"
+
+
+def match_overlays(given: Any, names: list[str], what: str) -> Sequence[Overlay]:
+    """Return one for each name, from a folder, or from one file or array, or from a list of those."""
+    if not isinstance(given, str | os.PathLike):
+        return [_as_overlay(overlay) for _, overlay in one_each(names, given, what)]
+    path = os.path.abspath(given)
+    if os.path.isfile(path):
+        return [path] * len(names)
+    if not os.path.isdir(path):
+        raise FastexError(f"no such file or folder of {what}s: {os.fspath(given)}")
+    by_stem: dict[str, list[str]] = {}
+    for name in image_names(path):
+        by_stem.setdefault(os.path.splitext(name)[0], []).append(name)
+
+    def match(name: str) -> Overlay:
+        stem = os.path.splitext(name)[0]
+        found = by_stem.get(stem, [])
+        if name in found or len(found) == 1:
+            return os.path.join(path, name if name in found else found[0])
+        return FastexError(
+            f"several {what}s match: {', '.join(found)}" if found else f"no {what} named {stem}.*"
+        )
+
+    return [match(name) for name in names]
+
+
+def _as_overlay(overlay: Any) -> Overlay:
+    if isinstance(overlay, str | os.PathLike):
+        return os.path.abspath(overlay)
+    return None if overlay is None else as_array(overlay)
+
+
+def overlay_state(overlay: Overlay) -> Any:
+    if isinstance(overlay, str):
+        return overlay, file_state(overlay)
+    return str(overlay) if isinstance(overlay, FastexError) else array_state(overlay)
+
+
+class OverlayReader:
+    """Gives an image file's overlay page by page. A single page serves all of the image's."""
+
+    def __init__(self, overlay: Overlay, what: str) -> None:
+        self.overlay, self.what = overlay, what
+        self.file: ImageFile | None = None
+
+    def close(self) -> None:
+        if self.file:
+            self.file.stream.close()
+
+    def read(self, place: int, page_count: int, shape: tuple[int, ...]) -> np.ndarray | None:
+        """Return the overlay of an image of this shape, as a stack of one."""
+        if isinstance(self.overlay, FastexError):
+            raise FastexError(str(self.overlay))
+        if self.overlay is None:
+            return None
+        plane = (
+            self._decode(self.overlay, place, page_count) if isinstance(self.overlay, str) else self.overlay
+        )
+        check_fits(plane.shape, shape, self.what)
+        return (plane.astype(bool, copy=False) if self.what == MASK else plane)[None]
+
+    def _decode(self, path: str, place: int, page_count: int) -> np.ndarray:
+        try:
+            file = self.file = self.file or ImageFile(path)
+            if len(file.pages) not in (1, page_count):
+                raise FastexError(f"it has {len(file.pages)} pages, but the image has {page_count}")
+            page = file.pages[place if len(file.pages) > 1 else 0]
+            plane = _read_mask(file, page) if self.what == MASK else _read_labels(file, page)
+        except Exception as error:
+            raise FastexError(f"{self.what} {os.path.basename(path)}: {reason_of(error)}") from error
+        if len(file.pages) == 1:
+            self.overlay = plane
+        return plane
+
+
+def _read_mask(file: ImageFile, page: int) -> np.ndarray:
+    if file.format == "JPEG":  # compression leaves faint non-zero ripples outside every edge
+        greys = file.read(page, "luma")
+        return (greys if greys.ndim == 2 else greys.max(axis=2)) > greys.max() // 2
+    pixels = file.read(page, "colours")
+    if pixels.ndim == 2:
+        return pixels != 0
+    return pixels[..., :3].any(axis=2) & pixels[..., 3:].all(axis=2)
+
+
+def _read_labels(file: ImageFile, page: int) -> np.ndarray:
+    if file.format == "JPEG":
+        raise FastexError("JPEG compression changes labels: save it as PNG or TIFF")
+    pixels = file.read(page, "numbers")
+    if pixels.ndim == 2:
+        return pixels
+    if (pixels[..., 1:3] != pixels[..., :1]).any():
+        raise FastexError("it is in colour: save the label numbers as a grey or palette image")
+    return pixels[..., 0]

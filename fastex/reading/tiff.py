@@ -1,0 +1,93 @@
+"""TIFF pages: Pillow where it is right, tifffile for the sample types that it cuts short or lacks."""
+
+import functools
+import itertools
+from typing import IO, Any
+
+import numpy as np
+
+from fastex.errors import FastexError, import_extra
+from fastex.grey.inputs import check_shape
+
+SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 254, 258, 262, 274, 339
+_MIN_IS_WHITE, _MIN_IS_BLACK, _RGB = 0, 1, 2
+_THUMBNAIL_OR_MASK = 0b101
+
+
+class Pages:
+    def __init__(self, stream: IO[bytes], image: Any) -> None:
+        self.stream, self.image = stream, image
+        kinds = self._pillow_kinds() if image is not None else None
+        if kinds is None:
+            self.image = None
+            kinds = [page.subfiletype for page in self._deep_pages]
+        if not kinds:
+            raise FastexError("damaged: the TIFF has no pages")
+        self.numbers = [page for page, kind in enumerate(kinds) if not kind & _THUMBNAIL_OR_MASK] or [0]
+
+    def _pillow_kinds(self) -> list[int] | None:
+        kinds = []
+        for page in itertools.count():
+            try:
+                self.image.seek(page)
+            except EOFError:
+                break
+            except SyntaxError:
+                return None
+            kinds.append(self.image.tag_v2.get(_SUBFILE_TYPE, 0))
+        return kinds
+
+    @functools.cached_property
+    def _deep_pages(self) -> Any:
+        try:
+            tifffile = import_extra("tifffile", "tiff")
+        except FastexError as error:
+            raise FastexError(f"Pillow cannot read this TIFF at its full depth; {error}") from error
+        self.stream.seek(0)
+        return tifffile.TiffFile(self.stream).pages
+
+    def glance(self) -> tuple[int, bool]:
+        if not self.pillow_reads(self.numbers[0]):
+            page = self._deep_pages[self.numbers[0]]
+            return page.imagelength * page.imagewidth, True
+        return self.image.width * self.image.height, self.image.mode[0] in "IF"
+
+    def pillow_reads(self, page: int) -> bool:
+        """Turn to the page, and say whether Pillow decodes it exactly."""
+        if self.image is None:
+            return False
+        self.image.seek(page)
+        tags = self.image.tag_v2
+        bits, unsigned = tags.get(_BITS, (1,))[0], tags.get(_SAMPLE_FORMAT, (1,))[0] == 1
+        if self.image.mode[0] not in "IF":
+            return bits <= 8 and unsigned
+        if self.image.mode.startswith("I;16"):
+            return True
+        # It swaps the bytes of compressed big-endian samples twice, and reads uint32 as int32.
+        return tags.prefix == b"II" and not unsigned and tags.get(_PHOTOMETRIC) != _MIN_IS_WHITE
+
+    def correct(self, pixels: np.ndarray) -> np.ndarray:
+        """Pillow inverts min-is-white pages only up to 8 bits."""
+        return (
+            ~pixels
+            if pixels.itemsize == 2 and self.image.tag_v2.get(_PHOTOMETRIC) == _MIN_IS_WHITE
+            else pixels
+        )
+
+    def read_deep(self, number: int) -> tuple[np.ndarray, int | None]:
+        """Return a page's pixels and orientation."""
+        page = self._deep_pages[number]
+        check_shape((page.imagelength, page.imagewidth))
+        inverted = page.photometric == _MIN_IS_WHITE and page.dtype.kind == "u"
+        grey = page.samplesperpixel == 1 and (inverted or page.photometric == _MIN_IS_BLACK)
+        if not grey and page.photometric != _RGB:
+            raise FastexError(
+                f"a TIFF page of {page.samplesperpixel} {page.dtype} samples per pixel and photometric type "
+                f"{int(page.photometric)} is neither plain grey nor RGB: pass it as an array"
+            )
+        pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
+        if not grey and page.extrasamples[:1] == (0,):  # not alpha
+            pixels = pixels[..., :3]
+        check_shape(pixels.shape)
+        return ~pixels if inverted else pixels, page.tags.valueof(_ORIENTATION)

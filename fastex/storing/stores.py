@@ -1,0 +1,74 @@
+"""Where a table's datasets live: in memory, or in a published HDF5 file."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from fastex.errors import FastexError
+from fastex.storing.layout import FORMAT_VERSION, Attributes, Shapes
+
+
+class MemoryStore:
+    path = None
+
+    def allocate(self, shapes: Shapes, attributes: Attributes) -> None:
+        self.shapes, self.attributes = shapes, attributes
+        self.arrays = {name: np.empty(shape, dtype) for name, (shape, dtype) in shapes.items()}
+
+    def write(self, name: str, start: int, values: np.ndarray) -> None:
+        self.arrays[name][start : start + len(values)] = values
+
+    def read(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+        return self.arrays[name][rows]
+
+
+class FileStore:
+    """Reads on demand, and takes no HDF5 lock that could get in a writer's way."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.shapes: Shapes = {}
+        self.attributes: Attributes = {}
+        self._held: IO[bytes] | None = None
+        try:
+            # An open file outlives its replacement by a later run. On Windows it would forbid that instead.
+            if os.name != "nt":
+                self._held = open(path, "rb", buffering=0)  # noqa: SIM115
+                weakref.finalize(self, self._held.close)
+            self._written = os.stat(path).st_mtime_ns
+        except OSError as error:
+            raise FastexError(f"cannot read {path}: {error.strerror}") from error
+        with self._open() as file:
+            self.attributes["/"] = dict(file.attrs)
+            if not {"format_version", "fastex_version"} <= self.attributes["/"].keys():
+                raise FastexError(f"{path} is not a fastex feature file")
+            if self.attributes["/"]["format_version"] > FORMAT_VERSION:
+                raise FastexError(f"{path} was written in a newer format: upgrade fastex to read it")
+            file.visititems(self._note)
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return FileStore, (self.path,)
+
+    def _note(self, name: str, node: Any) -> None:
+        if hasattr(node, "shape"):
+            self.shapes[name], self.attributes[name] = (node.shape, node.dtype), dict(node.attrs)
+
+    @contextlib.contextmanager
+    def _open(self) -> Iterator[Any]:
+        import h5py
+
+        if not self._held and os.stat(self.path).st_mtime_ns != self._written:
+            raise FastexError(f"{self.path} has changed since it was loaded: load it again")
+        try:
+            with h5py.File(self._held or self.path, "r") as file:
+                yield file
+        except (OSError, KeyError) as error:
+            raise FastexError(f"{self.path} is not a fastex feature file, or is damaged") from error
+
+    def read(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+        with self._open() as file:
+            return file[name][rows]

@@ -1,0 +1,221 @@
+"""The table that a run returns and that a feature file loads as."""
+
+import html
+import json
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastex.errors import FastexError, import_extra
+from fastex.storing.journal import Journal
+from fastex.storing.stores import FileStore, MemoryStore
+
+if TYPE_CHECKING:
+    from fastex.descriptors import Descriptor
+
+_META = ("source", "page", "region", "pixels", "top", "left")
+_SHOWN = 5
+
+
+class Table:
+    """Features, one row for each image, page, tile or region. A loaded table reads only what is asked for.
+
+    `table["lbp"]` and `table[fx.LBP()]` give one descriptor's columns, `table[10:20]` some rows of all, and
+    `table["lbp", 10:20]` some rows of one.
+    """
+
+    def __init__(self, store: MemoryStore | FileStore) -> None:
+        self._store = store
+
+    def __len__(self) -> int:
+        return self._store.shapes["ids"][0][0]
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        if isinstance(key, slice | int | np.integer):
+            blocks = [self[spec, key] for spec in self.specs]
+            return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
+        key, rows = key if isinstance(key, tuple) else (key, slice(None))
+        name = f"features/{self._find(key)}"
+        if isinstance(rows, slice):
+            return self._store.read(name, rows) if (rows.step or 1) > 0 else self._store.read(name)[rows]
+        row = range(len(self))[rows]
+        return self._store.read(name, slice(row, row + 1))[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
+    @cached_property
+    def specs(self) -> tuple[str, ...]:
+        """The short spec of each descriptor, in column order."""
+        return tuple(self._text("descriptors").tolist())
+
+    @cached_property
+    def descriptors(self) -> tuple["Descriptor", ...]:
+        """The descriptors, if this version of fastex still defines them as the one that wrote the table."""
+        from fastex.descriptors import parse
+
+        found = []
+        for spec in self.specs:
+            stored = self._store.attributes[f"features/{spec}"]
+            found.append(parse(stored["spec"]))
+            if found[-1].definition != stored["definition"]:
+                raise FastexError(
+                    f"{spec} was stored under definition {stored['definition']}, and this version of fastex "
+                    f"has definition {found[-1].definition}: extract the features again"
+                )
+        return tuple(found)
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self[:]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(f"{spec}:{name}" for spec in self.specs for name in self._text(f"columns/{spec}"))
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return self._text("ids")
+
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        """Class names, "" for a row without one; None if no row has one."""
+        return self._text("labels") if "labels" in self._store.shapes else None
+
+    @cached_property
+    def meta(self) -> dict[str, np.ndarray]:
+        present = [key for key in _META[1:] if f"meta/{key}" in self._store.shapes]
+        return {
+            "source": self._text("meta/source"),
+            **{key: self._store.read(f"meta/{key}") for key in present},
+        }
+
+    @cached_property
+    def splits(self) -> dict[str, np.ndarray]:
+        """For each problem, a row's role: 0 unused, 1 train, 2 test."""
+        names = sorted(name for name in self._store.shapes if name.startswith("splits/"))
+        return {name.removeprefix("splits/"): self._store.read(name) for name in names}
+
+    @cached_property
+    def failed(self) -> np.ndarray:
+        return self._store.read("failed")
+
+    @cached_property
+    def errors(self) -> dict[str, str]:
+        """The reason for each failed row, by id."""
+        if not len(rows := self._store.read("errors/rows")):
+            return {}
+        ids = _decode(self._store.read("ids")[rows])
+        return dict(zip(ids.tolist(), self._text("errors/reasons").tolist(), strict=True))
+
+    @property
+    def incomplete(self) -> dict[str, int]:
+        """For each descriptor, the rows that did not fail but hold NaN, having too little to count."""
+        return dict(zip(self.specs, self._store.read("run/incomplete").tolist(), strict=True))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The keywords of `extract` that repeat the input handling, and whether masks or regions were given."""
+        stored = json.loads(self._store.attributes["/"]["settings"])
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+
+    def to_pandas(self) -> Any:
+        """Return a data frame indexed by id: the label, the meta columns, then the features."""
+        pandas = import_extra("pandas", "pandas")
+        index = pandas.Index(self.ids, name="id")
+        about = self.meta if self.labels is None else {"label": self.labels, **self.meta}
+        frames = [pandas.DataFrame(about, index), pandas.DataFrame(self.values, index, list(self.names))]
+        return pandas.concat(frames, axis=1)
+
+    def facts(self) -> dict[str, str]:
+        """Describe the table in a few lines, by topic."""
+        root = self._store.attributes["/"]
+        widths = {spec: self._store.shapes[f"features/{spec}"][0][1] for spec in self.specs}
+        classes = [] if self.labels is None else sorted(set(self.labels.tolist()) - {""})
+        shown = ", ".join(classes[:_SHOWN]) + (", ..." if len(classes) > _SHOWN else "")
+        roles = [
+            f"{key} ({(r == 1).sum():,} train, {(r == 2).sum():,} test)" for key, r in self.splits.items()
+        ]
+        facts = {
+            "size": f"{len(self):,} rows × {sum(widths.values()):,} columns",
+            "file": f"{self._store.path} (fastex {root['fastex_version']})" if self._store.path else "",
+            "source": root["source"],
+            "descriptors": ", ".join(f"{spec} [{width}]" for spec, width in widths.items()),
+            "settings": ", ".join(f"{key}={value!r}" for key, value in self.settings.items() if value),
+            "classes": f"{len(classes)}: {shown}" if classes else "",
+            "splits": ", ".join(roles[:_SHOWN]) + (f", {len(roles)} in all" if len(roles) > _SHOWN else ""),
+            "with NaN": ", ".join(
+                f"{count:,} rows of {spec}" for spec, count in self.incomplete.items() if count
+            ),
+            "failed": f"{len(self.errors):,} rows" if self.errors else "",
+        }
+        return {topic: fact for topic, fact in facts.items() if fact}
+
+    def __repr__(self) -> str:
+        preview = [[printable(cell) for cell in row] for row in self._preview()]
+        widths = [max(map(len, column)) for column in zip(*preview, strict=True)]
+        lines = [f"{topic:<12} {printable(fact)}" for topic, fact in self.facts().items()]
+        return "\n".join(
+            ["fastex.Table", *lines, "", *("  ".join(map(str.ljust, r, widths)) for r in preview)]
+        )
+
+    def _repr_html_(self) -> str:
+        def grid(rows: Any) -> str:
+            cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
+            return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+
+        return f'<div class="tex2jax_ignore"><b>fastex.Table</b>{grid(self.facts().items())}{grid(self._preview())}</div>'
+
+    def _preview(self) -> list[list[str]]:
+        rows = slice(0, _SHOWN)
+        columns = {
+            name[:-1]: self._text(name, rows) for name in ("ids", "labels") if name in self._store.shapes
+        }
+        for name, values in zip(self.names[:3], self[rows].T, strict=False):
+            columns[name] = np.array([f"{value:.4g}" for value in values])
+        return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
+
+    def _text(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+        return _decode(self._store.read(name, rows))
+
+    def _find(self, key: Any) -> str:
+        if isinstance(key, str) and key in self.specs:
+            return key
+        if isinstance(key, str) and "(" not in key:
+            found = [spec for spec in self.specs if spec.partition("(")[0].lower() == key.strip().lower()]
+        else:
+            from fastex.descriptors import Descriptor, parse
+
+            if not isinstance(key, str | Descriptor):
+                raise FastexError(
+                    f"index a table by descriptor, name, row or slice, not {type(key).__name__}"
+                )
+            wanted = (parse(key) if isinstance(key, str) else key).full_spec
+            found = [
+                spec for spec in self.specs if self._store.attributes[f"features/{spec}"]["spec"] == wanted
+            ]
+        if len(found) != 1:
+            problem = "matches several descriptors" if found else "is not in the table"
+            raise FastexError(f"{key!r} {problem}; choose from {', '.join(found or self.specs)}")
+        return found[0]
+
+
+def load(path: str | os.PathLike[str]) -> Table:
+    """Open a feature file. Values are read when they are asked for."""
+    path = os.path.expanduser(path)
+    if not os.path.exists(path) and (progress := Journal(path).progress()):
+        raise FastexError(
+            f"{path} is unfinished ({progress}): if its run has stopped, the same command resumes"
+        )
+    return Table(FileStore(os.path.abspath(path)))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _decode(texts: np.ndarray) -> np.ndarray:
+    return np.array([text.decode() for text in texts.tolist()], str)
