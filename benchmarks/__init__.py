@@ -1,0 +1,1 @@
+"""Speed measurements of fastex and its peers. Start with `python -m benchmarks --help`."""

@@ -1,0 +1,98 @@
+"""Running the suite in a fresh process, and keeping its results."""
+
+import json
+import os
+import platform
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import click
+from cpuinfo import get_cpu_info
+
+from benchmarks.images import SOURCE
+
+ROOT = Path(__file__).resolve().parents[1]
+SUITE = "benchmarks/test_speed.py"
+FASTEX_ROWS = f"{SUITE}::test_fastex"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """The least time seen. Noise only ever adds time, so the least is the steadiest figure."""
+
+    seconds_per_image: float
+    pixels_per_image: int
+
+
+Timings = dict[tuple[str, str], Timing]  # By row and contender.
+
+
+def measure(tests: list[str], select: str, seconds: float, tree: Path = ROOT) -> Timings:
+    """Time today's jobs on the fastex in `tree`. Another tree may lack a feature, so only ours must pass."""
+    paths = [str(path) for path in (tree, tree / "kernels", ROOT)]
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.json"
+        command = [sys.executable, "-P", "-m", "pytest", *tests, "-k", select, "-q", "--tb=short"]
+        command += ["-o", f"pythonpath={shlex.join(paths)}", "-p", "no:cacheprovider", "--benchmark-quiet"]
+        command += [
+            f"--benchmark-json={report}",
+            f"--benchmark-max-time={seconds}",
+            "--benchmark-min-rounds=2",
+        ]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
+        result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+        written = report.read_text() if report.exists() else ""
+    if not written or (result.returncode and tree == ROOT):
+        raise click.ClickException(f"the suite failed on {tree}:\n{result.stdout}{result.stderr}")
+    timings = {}
+    for entry in json.loads(written)["benchmarks"]:
+        info = entry["extra_info"]
+        if Path(info["code"]).parents[1] != tree:
+            raise click.ClickException(f"meant to time the fastex in {tree}, but got {info['code']}")
+        timing = Timing(entry["stats"]["min"] / info["images"], info["pixels_per_image"])
+        timings[entry["group"], info["contender"]] = timing
+    return timings
+
+
+def fastest(runs: Iterable[Timings]) -> Timings:
+    best: Timings = {}
+    for run in runs:
+        for key, timing in run.items():
+            best[key] = min(timing, best.get(key, timing), key=lambda one: one.seconds_per_image)
+    return best
+
+
+def conditions() -> dict[str, str]:
+    """What must be alike for two runs to compare, and what a published figure should state."""
+    return {
+        "images": SOURCE,
+        "processor": get_cpu_info().get("brand_raw", platform.machine()),
+        "target": os.environ.get("NUMBA_CPU_NAME", "host"),
+        "python": platform.python_version(),
+        "numba": version("numba"),
+    }
+
+
+def save(path: Path, timings: Timings, rows: list[dict]) -> None:
+    entries = [{"row": row, "contender": who, **asdict(timing)} for (row, who), timing in timings.items()]
+    path.write_text(json.dumps({"conditions": conditions(), "rows": rows, "timings": entries}, indent=1))
+
+
+def load(path: Path) -> Timings:
+    try:
+        saved = json.loads(path.read_bytes())
+        then = saved["conditions"]
+        timings = {(entry.pop("row"), entry.pop("contender")): Timing(**entry) for entry in saved["timings"]}
+    except (ValueError, KeyError, TypeError) as error:
+        raise click.ClickException(f"{path} is not a run saved by `python -m benchmarks`") from error
+    now = conditions()
+    for key in ("images", "processor", "target"):
+        if then[key] != now[key]:
+            raise click.ClickException(f"{path} does not compare: its {key} is {then[key]}, here {now[key]}")
+    return timings

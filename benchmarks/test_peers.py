@@ -1,0 +1,25 @@
+"""A ratio means something only if the peer does the same job."""
+
+import numpy as np
+import pytest
+
+from benchmarks.images import textures
+from benchmarks.jobs import PEER_STEP
+from benchmarks.rows import DESCRIPTORS
+from fastex.descriptors import parse
+
+# These give other measures, or only part of the descriptor.
+NOT_COMPARABLE = {"mahotas", "OpenCV LBPH", "OpenCV medians alone"}
+PAIRS = [(row, peer) for row in DESCRIPTORS for peer in row.peers if peer.name not in NOT_COMPARABLE]
+
+
+@pytest.mark.parametrize(("row", "peer"), PAIRS, ids=lambda item: item.name)
+def test_a_peer_computes_the_descriptor(row, peer, tmp_path):
+    job = peer.make(tmp_path)
+    try:
+        found = np.array(job.run())
+    except ImportError as error:
+        pytest.skip(f"optional peer: {error}")
+    expected = parse(row.name)(textures() if job.images == len(textures()) else textures()[::PEER_STEP])
+    # Peers settle ties by their rounding errors.
+    assert np.abs(found - expected).sum() < 0.005 * np.abs(expected).sum()
