@@ -1,0 +1,124 @@
+"""`fastex evaluate`."""
+
+import json
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from fastex.cli.classifying import (
+    check_output,
+    classifier_option,
+    seed_option,
+    stored_descriptors_option,
+    tell,
+)
+from fastex.cli.options import overwrite_option, threads_option
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from fastex.learning.evaluation import Score
+    from fastex.learning.splits import Protocol
+
+
+@click.command("evaluate")
+@click.argument("file", metavar="FILE.h5")
+@stored_descriptors_option
+@classifier_option
+@click.option(
+    "--folds", type=click.IntRange(min=2), metavar="K", help="Cross-validate in K stratified folds."
+)
+@click.option(
+    "--train-fraction",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="SHARE",
+    help="Train on this random share of each class, such as 0.4, and test on the rest.",
+)
+@click.option(
+    "--repeats", type=click.IntRange(min=1), metavar="N", help="Draws of --train-fraction.  [default: 5]"
+)
+@seed_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+@click.option(
+    "--plot",
+    is_flag=False,
+    flag_value="confusion.png",
+    metavar="[FILE]",
+    help="Draw the last row's confusion matrix, to confusion.png unless a file is named.",
+)
+@threads_option
+@overwrite_option
+def command(
+    file: str,
+    descriptors: tuple[str, ...],
+    classifier: str | None,
+    folds: int | None,
+    train_fraction: float | None,
+    repeats: int | None,
+    seed: int,
+    as_json: bool,
+    plot: str | None,
+    threads: int | None,
+    overwrite: bool,
+) -> None:
+    """Measure how well each descriptor tells the classes apart.
+
+    Uses the file's stored split if it has one, else 5-fold stratified cross-validation. Tiles, regions and
+    pages of one image stay on one side of a split.
+    """
+    if folds and train_fraction:
+        raise click.UsageError("give --folds or --train-fraction, not both")
+    if repeats and not train_fraction:
+        raise click.UsageError("--repeats counts the draws of --train-fraction: give that too")
+
+    from fastex.learning import figures, splits
+    from fastex.learning.evaluation import evaluate
+    from fastex.learning.samples import labelled_samples
+    from fastex.storing import load
+
+    table = load(file)
+    if plot:
+        figures.check_format(plot)
+        check_output(plot, overwrite, os.path.expanduser(file))
+    samples = labelled_samples(table, descriptors)
+    if train_fraction:
+        protocol = splits.random_shares(samples, train_fraction, repeats or 5, seed)
+    elif folds:
+        protocol = splits.cross_validation(samples, folds, seed)
+    else:
+        protocol = splits.default_protocol(samples, seed)
+    tell("Note", protocol.samples.notes)
+    scores = (_print_json if as_json else _print_table)(protocol, evaluate(protocol, classifier, threads))
+    if plot:
+        figures.confusion_figure(scores[-1]).savefig(plot)
+        tell("Confusion matrix", [plot])
+
+
+def _print_json(protocol: "Protocol", pending: "Iterable[Score]") -> list["Score"]:
+    scores = list(pending)
+    report = {
+        "protocol": protocol.description,
+        "rows": len(protocol.samples.labels),
+        "classes": protocol.samples.classes.tolist(),
+        "notes": protocol.samples.notes,
+        "results": [score.summary() for score in scores],
+    }
+    click.echo(json.dumps(report, indent=2))
+    return scores
+
+
+def _print_table(protocol: "Protocol", pending: "Iterable[Score]") -> list["Score"]:
+    samples = protocol.samples
+    width = max(len("descriptor"), *(len(block.spec) for block in samples.blocks))
+    spread = "standard deviation" if len(protocol.splits) > 1 else "standard error"
+    click.echo(f"{len(samples.labels):,} rows in {len(samples.classes):,} classes; {protocol.description}")
+    click.echo(f"{'descriptor':<{width}}  columns  classifier  accuracy ± {spread}")
+    scores = []
+    for score in pending:
+        click.echo(
+            f"{score.name:<{width}}  {score.columns:>7}  {score.classifier:<10}  "
+            f"{score.accuracy:>7.2f}% ± {score.spread:.2f}"
+        )
+        scores.append(score)
+    return scores

@@ -1,0 +1,62 @@
+"""`fastex predict`."""
+
+import csv
+import os
+import sys
+from typing import Any
+
+import click
+
+from fastex.cli.classifying import (
+    check_output,
+    classifier_option,
+    one_source,
+    stored_descriptors_option,
+    tell,
+)
+from fastex.cli.options import overwrite_option, threads_option
+
+
+@click.command("predict")
+@click.argument("reference", metavar="REFERENCE.h5")
+@click.argument("sources", metavar="IMAGES...", nargs=-1, required=True)
+@click.option("-o", "--out", metavar="FILE.csv", help="Write the CSV here.  [default: standard output]")
+@stored_descriptors_option
+@classifier_option
+@click.option("--masks", metavar="FOLDER", help="Masks of the new images, as for extract.")
+@click.option("--regions", metavar="FOLDER", help="Label images of the new images; one line for each region.")
+@click.option("--whole-images", is_flag=True, help="Use no masks or regions, though the reference did.")
+@click.option(
+    "--vote", is_flag=True, help="One line a file: the commonest label of its tiles, regions or pages."
+)
+@threads_option
+@overwrite_option
+def command(
+    reference: str, sources: tuple[str, ...], out: str | None, vote: bool, overwrite: bool, **options: Any
+) -> None:
+    """Label new images from a labelled feature file, as CSV.
+
+    The descriptors, grey range, channels and tiles are the reference's. IMAGES is any source of extract.
+    An image that fails gets an empty label, and the command exits non-zero.
+    """
+    from fastex.learning.prediction import predict
+    from fastex.storing import load
+    from fastex.storing.export import as_text
+
+    table = load(reference)
+    if out:
+        check_output(out, overwrite, os.path.expanduser(reference))
+    result = predict(table, one_source(sources), progress=sys.stderr.isatty(), **options)
+    labels = result.votes() if vote else dict(zip(result.ids, result.labels, strict=True))
+    rows = [("id", "label"), *((as_text(name), as_text(label)) for name, label in labels.items())]
+    if out:
+        # Excel needs a byte order mark to read UTF-8.
+        encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
+        with open(out, "w", encoding=encoding, newline="") as file:
+            csv.writer(file).writerows(rows)
+    else:
+        csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
+    tell("Note", result.notes)
+    tell("Failed", (f"{name}: {reason}" for name, reason in result.errors.items()))
+    if result.errors:
+        sys.exit(1)

@@ -1,0 +1,88 @@
+"""Figures, drawn without pyplot so that they need no display."""
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastex.errors import FastexError, import_extra
+
+if TYPE_CHECKING:
+    from fastex.learning.evaluation import Score
+    from fastex.learning.experiments import Experiment
+
+NAMED_CLASSES = 70  # more names than this would overlap
+NUMBERED_CLASSES = 30
+
+
+def check_format(path: str) -> None:
+    """Refuse a name that matplotlib cannot write, or to which it would add an extension."""
+    if os.path.splitext(path)[1][1:].lower() not in _new_figure(1, 1).canvas.get_supported_filetypes():
+        raise FastexError(f"cannot draw to {path}: end the name with .png, .svg or .pdf")
+
+
+def _new_figure(width: float, height: float) -> Any:
+    return import_extra("matplotlib.figure", "plot").Figure((width, height), dpi=130, layout="constrained")
+
+
+def confusion_figure(score: "Score") -> Any:
+    """Rows are true classes, shaded by the share that got each answer."""
+    classes, counts = score.confusion()
+    side = min(4 + 0.22 * len(classes), 14)
+    figure = _new_figure(side + 1, side)
+    axes = figure.subplots()
+    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    figure.colorbar(
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="% of the true class", shrink=0.7
+    )
+    if len(classes) <= NAMED_CLASSES:
+        # A class name with dollar signs is text, not a formula.
+        axes.set_xticks(range(len(classes)), classes, rotation=90, parse_math=False)
+        axes.set_yticks(range(len(classes)), classes, parse_math=False)
+    if len(classes) <= NUMBERED_CLASSES:
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 50 else "black"
+            axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=7)
+    axes.set(
+        xlabel="answer", ylabel="true class", title=f"{score.name}, {score.classifier}: {score.accuracy:.2f}%"
+    )
+    return figure
+
+
+def curves_figure(experiment: "Experiment") -> Any:
+    """Accuracy against training share, one line for each row."""
+    figure = _new_figure(9, 5)
+    axes = figure.subplots()
+    for marker, (name, row) in zip("osD^vPX", experiment.rows.items(), strict=False):
+        accuracies, spreads = zip(*((cell.accuracy, cell.spread) for cell in row.values()), strict=True)
+        axes.errorbar(list(row), accuracies, spreads, marker=marker, markersize=4, capsize=2, label=name)
+    axes.set(xlabel="share of each class used to train", ylabel="% correct", title=experiment.title)
+    axes.grid(alpha=0.3)
+    figure.legend(loc="outside right center")
+    return figure
+
+
+def bars_figure(experiment: "Experiment") -> Any:
+    """A bar for each row and column, with a mark at each published figure."""
+    figure = _new_figure(10, 8)
+    axes = figure.subplots()
+    columns = list(next(iter(experiment.rows.values())))
+    height = 0.8 / len(columns)
+    marks = []
+    for index, column in enumerate(columns):
+        cells = [row[column] for row in experiment.rows.values()]
+        places = np.arange(len(cells)) + (index + 0.5) * height - 0.4
+        bars = axes.barh(places, [cell.accuracy for cell in cells], height, alpha=0.55)
+        axes.bar_label(bars, fmt="%.1f", label_type="center", size=8)
+        bars.set_label(f"measured, split {column}" if len(columns) > 1 else "measured")
+        for place, cell in zip(places, cells, strict=True):
+            marks += [(source["accuracy"], place) for source in cell.published]
+    if marks:
+        axes.scatter(*zip(*marks, strict=True), marker="D", s=18, color="black", zorder=3, label="published")
+    axes.set_yticks(range(len(experiment.rows)), experiment.rows)
+    axes.set(
+        xlabel="% correct", xlim=(0, 101), ylim=(len(experiment.rows) - 0.4, -0.6), title=experiment.title
+    )
+    for text in figure.legend(loc="outside lower right", ncols=4).get_texts():
+        text.set_parse_math(False)
+    return figure

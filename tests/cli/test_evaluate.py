@@ -1,0 +1,145 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.metrics import confusion_matrix
+
+import fastex as fx
+from fastex.learning.evaluation import evaluate
+from fastex.learning.samples import labelled_samples
+from fastex.learning.splits import random_shares
+from tests.learning.photos import refusal, run, save, textures
+
+IMAGES, LABELS = textures(6)
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def report(*options):
+    return json.loads(run("evaluate", "f.h5", "--json", *options).stdout)
+
+
+def test_each_descriptor_and_their_fusion_get_the_classifier_that_suits_them():
+    fx.extract(IMAGES, ["lbp", "glcm"], labels=LABELS, out="f.h5")
+    found = report()
+    assert found["protocol"] == "stratified 5-fold cross-validation"
+    assert [
+        (row["descriptor"], row["classifier"], row["columns"], row["accuracy"]) for row in found["results"]
+    ] == [
+        ("LBP()", "nn", 10, 100),
+        ("GLCM()", "svm", 44, 100),
+        ("fused", "svm", 54, 100),
+    ]
+    lines = run("evaluate", "f.h5", "-d", "lbp", "--classifier", "svm", "--folds", 2).stdout.splitlines()
+    assert "2-fold" in lines[0]
+    assert [line.split() for line in lines[2:]] == [["LBP()", "10", "svm", "100.00%", "±", "0.00"]]
+    assert all(
+        word in refusal("evaluate", "f.h5", "--classifier", "nn") for word in ("GLCM()", "shade", "svm")
+    )
+
+
+def test_the_stored_split_is_the_default(tmp_path):
+    paths = save(tmp_path, IMAGES, LABELS)
+    labels = [*LABELS[:-3], "cells", "cells", "cells"]  # three test images are labelled wrongly
+    lines = [f"{path},{labels[n]},{'train' if n % 6 < 2 else 'test'}" for n, path in enumerate(paths)]
+    (tmp_path / "list.csv").write_text("\n".join(["path,label,split", *lines]))
+    fx.extract("list.csv", "lbp", out="f.h5")
+    (result,) = report()["results"]
+    assert result["splits"] == {"split": 75}
+    assert result["spread"] == pytest.approx(100 * np.sqrt(0.75 * 0.25 / 12))
+    assert len(report("--folds", 3)["results"][0]["splits"]) == 3
+
+
+def test_random_shares_follow_the_seed():
+    fx.extract(IMAGES, "lbp", labels=np.arange(18) % 2, out="f.h5")
+    options = ("--train-fraction", 0.4, "--repeats", 4, "--seed")
+    first, again, other = (report(*options, seed)["results"][0] for seed in (1, 1, 2))
+    assert first == again != other
+    accuracies = list(first["splits"].values())
+    assert len(accuracies) == 4
+    assert (first["accuracy"], first["spread"]) == pytest.approx(
+        (np.mean(accuracies), np.std(accuracies, ddof=1))
+    )
+
+
+@pytest.mark.parametrize("classifier", ["nn", "svm"])
+def test_tiles_cannot_give_away_their_image(classifier):
+    # The tiles of an image are identical and its label is arbitrary, so a leak would score 100.
+    patches = np.random.default_rng(0).integers(0, 256, (40, 16, 16), np.uint8)
+    fx.extract(np.tile(patches, (1, 2, 2)), "lbp", labels=np.arange(40) % 2, tile=16, out="f.h5")
+    assert report("--classifier", classifier, "--folds", 2)["results"][0]["accuracy"] < 75
+
+
+def test_rows_that_cannot_be_used_are_left_out_and_named(tmp_path):
+    save(tmp_path / "photos", [*IMAGES, IMAGES[0], IMAGES[1]], [*LABELS, "lone", "."])
+    (tmp_path / "photos/cells/broken.png").write_text("not an image")
+    Image.new("RGBA", (64, 64)).save(tmp_path / "photos/cells/clear.png")
+    fx.extract("photos", "lbp", out="f.h5")
+    messages = run("evaluate", "f.h5").stderr
+    for words in (
+        "1 row that failed (cells/broken.png",
+        "1 row without a label",
+        "pixels for LBP()",
+        "lone: a class",
+    ):
+        assert words in messages
+    assert (report()["rows"], len(report()["notes"])) == (18, 4)
+
+
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [(None, "no labels"), (["a"] * 18, "only a is left"), (range(18), "class of one image")],
+)
+def test_nothing_to_tell_apart(labels, words):
+    fx.extract(IMAGES, "lbp", labels=labels, out="f.h5")
+    assert words in refusal("evaluate", "f.h5")
+
+
+def test_options_that_would_be_ignored_are_refused():
+    assert "not both" in refusal("evaluate", "f.h5", "--folds", 3, "--train-fraction", 0.5, status=2)
+    assert "--train-fraction" in refusal("evaluate", "f.h5", "--repeats", 3, status=2)
+
+
+def test_the_plot_replaces_nothing_unasked(tmp_path):
+    pytest.importorskip("matplotlib")
+    fx.extract(IMAGES, "lbp", labels=np.repeat([r"$\nonsense$", "b", "c"], 6), out="f.h5")
+    (tmp_path / "confusion.png").write_text("mine")
+    assert "--overwrite" in refusal("evaluate", "f.h5", "--plot")
+    assert ".png" in refusal("evaluate", "f.h5", "--plot", "confusion")
+    assert "folder" in refusal("evaluate", "f.h5", "--plot", "absent/confusion.png")
+    assert (tmp_path / "confusion.png").read_text() == "mine"
+    run("evaluate", "f.h5", "--plot", "--overwrite")
+    with Image.open("confusion.png") as picture:
+        assert picture.format == "PNG"
+
+
+def test_the_confusion_matrix_sums_the_splits():
+    protocol = random_shares(labelled_samples(fx.extract(IMAGES, "lbp", labels=np.arange(18) % 4)), 0.5, 3, 0)
+    (score,) = evaluate(protocol)
+    truth = np.concatenate([protocol.samples.labels[split.test] for split in protocol.splits])
+    np.testing.assert_array_equal(
+        score.confusion()[1], confusion_matrix(truth, np.concatenate(score.answers))
+    )
+
+
+def test_nearest_neighbour_does_not_load_scikit_learn():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    np.save("new.npy", IMAGES)
+    script = """import sys
+from fastex.cli import main
+main(["evaluate", "f.h5"], standalone_mode=False)
+main(["predict", "f.h5", "new.npy"], standalone_mode=False)
+assert "sklearn" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(("dataset", "least"), [("Outex_TC_00010", 99.9), ("KTH_TIPS", 98)])
+def test_the_default_descriptor_on_real_images(shared_data, dataset, least):
+    run("extract", shared_data / dataset, "-o", "f.h5")
+    assert report()["results"][0]["accuracy"] >= least

@@ -1,0 +1,109 @@
+import csv
+import io
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+
+import fastex as fx
+from fastex.learning import prediction
+from tests.learning.photos import CLASSES, refusal, run, save, textures
+
+IMAGES, LABELS = textures(6)
+NEW, _ = textures(1, seed=1)
+ANSWERS = {f"{number:02}.png": name for number, name in enumerate(CLASSES)}
+
+
+@pytest.fixture(autouse=True)
+def new_photos(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path, NEW, ["new"] * 3)
+
+
+def answers(*arguments, status=0):
+    header, *rows = csv.reader(io.StringIO(run("predict", "f.h5", *arguments, status=status).stdout))
+    assert header == ["id", "label"]
+    return dict(rows)
+
+
+@pytest.mark.parametrize("options", [(), ("-d", "lbp"), ("-d", "lbp", "--classifier", "svm")])
+def test_new_images_get_their_class(options, monkeypatch):
+    monkeypatch.setattr(prediction, "_VALUES_AT_ONCE", 20)
+    fx.extract(IMAGES, ["glcm", "lbp"], labels=LABELS, out="f.h5")
+    assert answers("new", *options) == ANSWERS
+
+
+def test_files_as_a_shell_lists_them():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    Path("new/notes.txt").touch()
+    assert answers(*Path("new").iterdir()) == ANSWERS
+    assert answers("new/01.png") == {"01.png": "corduroy"}
+
+
+def test_the_references_range_is_reused():
+    dark = IMAGES.astype(np.uint16)
+    fx.extract(
+        [*dark, *dark * 10], "glcm", labels=["dark"] * 18 + ["bright"] * 18, value_range="auto", out="f.h5"
+    )
+    np.save("dark.npy", NEW.astype(np.uint16))
+    assert set(answers("dark.npy").values()) == {"dark"}
+
+
+def test_a_tiled_reference_labels_tiles_or_votes():
+    fx.extract(IMAGES, "lbp", labels=LABELS, tile=32, out="f.h5")
+    save(Path(), [np.hstack([NEW[0], NEW[2], NEW[2]])], ["mixed"])
+    assert list(answers("mixed").values()) == (["cells"] * 2 + ["gravel"] * 4) * 2
+    assert answers("mixed", "--vote") == {"00.png": "gravel"}
+
+
+@pytest.mark.parametrize("kind", ["masks", "regions"])
+def test_a_reference_of_objects_asks_for_objects(kind):
+    overlay = np.zeros((64, 64), np.uint8)
+    overlay[:, :40] = 1
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5", **{kind: overlay})
+    assert f"--{kind} FOLDER" in refusal("predict", "f.h5", "new")
+    assert answers("new", "--whole-images") == ANSWERS
+    speck = np.zeros_like(overlay)
+    speck[5, 5] = 1
+    save(Path(), [overlay, speck, overlay], ["overlays"] * 3)
+    assert list(answers("new", f"--{kind}", "overlays").values()) == ["cells", "", "gravel"]
+    assert "no label for 1 row" in run("predict", "f.h5", "new", f"--{kind}", "overlays").stderr
+
+
+def test_an_unreadable_image_gets_no_label():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    Path("new/broken.png").write_text("not an image")
+    assert answers("new", status=1) == answers("new", "--vote", status=1) == {**ANSWERS, "broken.png": ""}
+    assert "Failed: broken.png" in run("predict", "f.h5", "new", status=1).stderr
+
+
+def test_the_csv_stays_text_and_replaces_nothing_unasked():
+    fx.extract(IMAGES, "lbp", labels=np.repeat(["=1+1", "007", "grès, fin"], 6), out="f.h5")
+    Image.fromarray(NEW[2]).save("new/@home.png")
+    Path("labels.csv").write_text("mine")
+    assert "--overwrite" in refusal("predict", "f.h5", "new", "-o", "labels.csv")
+    assert "cannot be replaced" in refusal("predict", "f.h5", "new", "-o", "f.h5", "--overwrite")
+    assert Path("labels.csv").read_text() == "mine"
+    run("predict", "f.h5", "new", "-o", "labels.csv", "--overwrite")
+    assert Path("labels.csv").read_text("utf-8").splitlines() == [
+        "\ufeffid,label",
+        "00.png,'=1+1",
+        "01.png,'007",
+        '02.png,"grès, fin"',
+        '\'@home.png,"grès, fin"',
+    ]
+
+
+def test_a_changed_definition_is_refused_but_can_still_be_evaluated():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    with h5py.File("f.h5", "r+") as file:
+        file["features/LBP()"].attrs["definition"] -= 1
+    assert "extract the features again" in refusal("predict", "f.h5", "new")
+    assert "100.00%" in run("evaluate", "f.h5").stdout
+
+
+def test_channels_that_do_not_match_are_refused():
+    fx.extract(IMAGES, "lbp", labels=LABELS, channels="each", out="f.h5")
+    assert "30 columns and the reference has 10" in refusal("predict", "f.h5", "new")
