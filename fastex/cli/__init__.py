@@ -26,9 +26,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
-            brief = click.ClickException(" ".join(error.format_message().split()))
-            brief.exit_code = error.exit_code
-            raise brief from error
+            raise click.UsageError(" ".join(error.format_message().split())) from error  # without the usage
         except BrokenPipeError:
             raise  # click ends quietly when the reader of a pipe has gone
         except (FastexError, OSError, MemoryError) as error:

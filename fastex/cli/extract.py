@@ -26,7 +26,7 @@ _REASONS_SHOWN = 5
     "descriptors",
     multiple=True,
     metavar="SPEC",
-    help='A name, a preset or a spec such as "LBP(points=16, radius=2)"; repeat it for more. See `fastex list`.'
+    help='A name, preset or spec such as "LBP(points=16, radius=2)"; repeat for more. See `fastex list`.'
     "  [default: letrist; glcm and lbp with --regions]",
 )
 @range_option
@@ -57,9 +57,9 @@ def command(
 ) -> None:
     """Describe images and write their features to HDF5.
 
-    SOURCE is a folder (sub-folders name the classes), image files, a quoted glob, a CSV manifest, an Outex suite,
-    stack.npy or file.h5:/dataset. The same command again resumes a stopped run, retries failed rows and redoes
-    changed files.
+    SOURCE is a folder (sub-folders name the classes), image files, a quoted glob, a CSV manifest, an Outex
+    suite, stack.npy or file.h5:/dataset. The same command again resumes a stopped run, retries failed rows
+    and redoes changed files.
     """
     from fastex.extraction import extract
     from fastex.reading.listing import is_image_name

@@ -8,7 +8,7 @@ _WORDS = ("auto", "dtype")
 
 
 class RangeCommand(click.Command):
-    """A command with `range_option`, which takes two numbers or one word; click's options take a fixed count."""
+    """Lets `range_option` take two numbers or one word; click's options take a fixed count."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for place in reversed(range(len(args) - 2)):

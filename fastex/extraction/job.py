@@ -20,9 +20,9 @@ from fastex.storing.rows import ROW, Rows
 _ITEM, _TOP, _LEFT, _REGION, _PIXELS = (
     list(ROW.fields or ()).index(key) for key in ("item", "top", "left", "region", "pixels")
 )
-# Small files decode under the GIL. Threads that take turns at it, piece by piece, beat threads that fight over it.
+# Small files decode under the GIL. Threads that take turns, piece by piece, beat threads that fight for it.
 _DECODING = threading.Lock()
-_MANY_FILES = 16
+_MANY_FILES = 64
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def _crops(
 ) -> Iterator[np.ndarray]:
     """Yield tiles of `count` images in stacks of bounded size, each tile's channels in a row."""
     planes = stack.reshape(count, -1, *stack.shape[1:])
-    windows = np.moveaxis(sliding_window_view(planes, tile, axis=(2, 3)), 1, 3)  # type: ignore[call-overload]
+    windows = np.moveaxis(sliding_window_view(planes, tile, axis=(2, 3)), 1, 3)
     step = max(1, BATCH_PIXELS // windows[0, 0, 0].size)
     for start in range(0, len(places[0]), step):
         yield windows[tuple(place[start : start + step] for place in places)].reshape(-1, *tile)

@@ -100,7 +100,7 @@ def regions(
 ) -> Table:
     """Describe each region of one image: a row for each non-zero label, rising, by default of GLCM and LBP.
 
-    `table.meta` has each row's `region`, `pixels`, `top` and `left`. A region too small for a descriptor has NaN.
+    `table.meta` has each row's `region`, `pixels`, `top` and `left`. Too small a region has NaN.
     """
     if label_image is None or not open_images(image, None).single:
         raise FastexError("regions takes one image and its label image; for many, use extract(..., regions=)")
@@ -146,6 +146,7 @@ class _Run:
         if os.path.isfile(out) and any(os.path.isfile(p) and os.path.samefile(p, out) for p in source.paths):
             raise FastexError(f"{out} holds the input, which the output would replace: choose another output")
         with open_output(out, request, overwrite) as output:
+            output.check_nothing_is_lost(source.catalogue, source.count or 0)
             job, header = self._plan(request)
             wanted, count = None, 0
             if output.has_rows and source.count:

@@ -67,7 +67,7 @@ def run_pieces(
 def _locally(
     task: Task[Result], pieces: Iterator[Piece], lanes: int, threads: int, files: int
 ) -> Iterator[Result]:
-    """Work on threads. If `files` will take long, start processes meanwhile, and hand over as they get ready."""
+    """Work on threads. If `files` will take long, start processes, and hand over as they get ready."""
     pool, helpers = futures.ThreadPoolExecutor(lanes), _Helpers(lanes - 1)
     local: dict[futures.Future, Piece] = {}
     remote: dict[futures.Future, Piece] = {}
@@ -75,7 +75,7 @@ def _locally(
     try:
         while True:
             ready = helpers.ready()
-            # One piece waits for each thread, but a waiting piece would wake a thread that a process replaces.
+            # One more piece waits its turn, unless that would wake a thread that a process replaces.
             room = lanes - ready if ready else lanes + 1
             for piece in itertools.islice(pieces, max(0, room - len(local))):
                 local[pool.submit(task, piece, threads)] = piece
@@ -117,7 +117,7 @@ class _Pace:
 
 
 class _Helpers:
-    """Worker processes. joblib's start without importing the user's script, and inherit no open file or lock."""
+    """Worker processes. joblib's do not import the user's script, and inherit no open file or lock."""
 
     def __init__(self, count: int) -> None:
         self.count, self.broken = count, False

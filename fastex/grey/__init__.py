@@ -8,9 +8,9 @@ import numpy as np
 from fastex.batch import BATCH_PIXELS, Batch
 from fastex.errors import FastexError
 from fastex.grey.inputs import Images, open_images
-from fastex.grey.levels import Frames, Range, check_channels, extremes, settle, to_grey
+from fastex.grey.levels import Frames, Range, check_channels, to_grey
 
-__all__ = ["Range", "grey_batches", "grey_image", "pack"]
+__all__ = ["grey_batches", "grey_image", "pack"]
 
 
 def grey_batches(
@@ -23,7 +23,7 @@ def grey_batches(
         return True, 1, iter((Batch.of_stack(images[None], None),))
     check_channels(channels)
     opened = open_images(images, mask)
-    settled = _settle(opened, value_range)
+    settled = opened.settle(value_range)
     count = opened.channel_count if channels == "each" else 1
     return opened.single, count, _batches(opened, settled, count)
 
@@ -33,7 +33,7 @@ def grey_image(image: Any, mask: Any = None, value_range: Any = None) -> tuple[n
     opened = open_images(image, mask)
     if not opened.single:
         raise FastexError("this takes one image, of shape (H, W) or (H, W, 3), not a stack or a list")
-    greys, inside = to_grey(*next(opened.frames()), _settle(opened, value_range), 1)
+    greys, inside = to_grey(*next(opened.frames()), opened.settle(value_range), 1)
     return greys[0], None if inside is None else inside[0]
 
 
@@ -48,12 +48,6 @@ def pack(parts: list[Frames]) -> Batch:
     for greys, inside in parts:
         masks.extend([None] * len(greys) if inside is None else inside)
     return Batch.of_images(images, masks)
-
-
-def _settle(opened: Images, value_range: Any) -> Range:
-    return settle(
-        value_range, opened.sample(), None if opened.count is None else lambda: [extremes(opened.frames())]
-    )
 
 
 def _batches(opened: Images, value_range: Range, channel_count: int) -> Iterator[Batch]:

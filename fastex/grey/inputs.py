@@ -4,6 +4,7 @@ import itertools
 import math
 import mmap
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from fastex.batch import BATCH_PIXELS, MAX_PIXELS
 from fastex.errors import FastexError
-from fastex.grey.levels import Frames
+from fastex.grey.levels import Frames, Range, extremes, settle
 
 SAMPLE_IMAGES = 32
 _END = object()
@@ -93,8 +94,29 @@ def read_slice(stack: Any, start: int, stop: int) -> np.ndarray:
     return as_array(stack[start:stop])
 
 
-class Stack:
+class Images(ABC):
+    single: bool
+    count: int | None  # None for an iterator
+    channel_count: int
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frames]:
+        """Yield all the images, a few at a time."""
+
+    @abstractmethod
+    def sample(self) -> Iterator[Frames]:
+        """Yield the fixed sample on which the data is judged."""
+
+    def settle(self, value_range: Any) -> Range:
+        """Resolve "auto", or judge the data once if no range is given."""
+        survey = None if self.count is None else lambda: [extremes(self.frames())]
+        return settle(value_range, self.sample(), survey)
+
+
+class Stack(Images):
     """Images of one size in anything with a shape and slicing, read a slice at a time."""
+
+    count: int
 
     def __init__(self, stack: Any, masks: Any, single: bool = False) -> None:
         self.stack, self.single, self.count = stack, single, int(stack.shape[0])
@@ -129,12 +151,11 @@ class Stack:
         )
 
     def sample(self) -> Iterator[Frames]:
-        """Yield the fixed sample on which the data is judged."""
         if getattr(self.stack, "dtype", None) != np.uint8:
             yield from (self.read(place, place + 1) for place in spread(self.count))
 
 
-class Series:
+class Series(Images):
     """Images of any sizes in a list, or in an iterator, which is read once."""
 
     single = False
@@ -165,7 +186,7 @@ class Series:
         return itertools.starmap(paired, self.pairs())
 
     def sample(self) -> Iterator[Frames]:
-        """Yield the fixed sample on which the data is judged; an iterator's is its first images."""
+        """An iterator's sample is its first images."""
         deep = [
             (image, mask)
             for image, mask in self.head
@@ -174,10 +195,7 @@ class Series:
         return (paired(*deep[place]) for place in spread(len(deep)))
 
 
-Images = Stack | Series
-
-
-def open_images(images: Any, masks: Any) -> Images:
+def open_images(images: Any, masks: Any) -> Stack | Series:
     if isinstance(images, str | os.PathLike) or hasattr(images, "getbands"):
         images = as_image(images)
     elif isinstance(images, list | tuple) and is_plane(images):

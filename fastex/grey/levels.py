@@ -136,7 +136,7 @@ def _visible(images: np.ndarray, inside: np.ndarray | None) -> Frames:
         hidden.append(np.isnan(images))
     for outside in hidden:
         if outside.any():
-            shown = ~(outside if outside.ndim == 3 else outside.any(axis=3))
+            shown = ~np.asarray(outside if outside.ndim == 3 else outside.any(axis=3))
             inside = shown if inside is None else inside & shown
     return images, inside
 

@@ -44,7 +44,7 @@ class ImageFile:
                 with self.stream as file:
                     self.stream = io.BytesIO(file.read())
             else:
-                self.stream = io.BufferedReader(self.stream)  # type: ignore[type-var]
+                self.stream = io.BufferedReader(self.stream)
             self.image = _identify(self.stream, os.path.splitext(path)[1].lower())
             self.format = "TIFF" if self.image is None else self.image.format
             self.tiff = tiff.Pages(self.stream, self.image) if self.format == "TIFF" else None
@@ -87,7 +87,7 @@ class ImageFile:
         return _upright(pixels, image.getexif().get(0x0112)) if "exif" in image.info else pixels
 
     def _deep_png(self) -> np.ndarray:
-        """Pillow keeps each colour sample's high byte; told that the order is reversed, it keeps the low one."""
+        """Pillow keeps a colour sample's high byte; told that the order is reversed, the low one."""
         layout = self.image.tile[0].args
         if layout.startswith("LA"):
             raise FastexError("16-bit grey with alpha would be cut to 8 bits: save the PNG without alpha")
@@ -162,7 +162,7 @@ def _pixels(image: Any, want: Want) -> np.ndarray:
 
 
 def _netpbm(image: Any, want: Want) -> np.ndarray:
-    """Pillow stretches samples to the header's maximum, after which a given range would no longer fit them."""
+    """Pillow stretches samples to the header's maximum, and then a given range would not fit them."""
     tile = image.tile[0]
     if tile.codec_name != "raw" and image.mode != "1":
         deep = tile.args[-1] > 255

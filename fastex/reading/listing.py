@@ -70,7 +70,7 @@ def list_glob(pattern: str, skipped: Sequence[str]) -> Listing:
     fixed = list(itertools.takewhile(lambda part: glob.escape(part) == part, parts))
     root = os.path.abspath(Path(*fixed))
     left_out = tuple(os.path.join(os.path.abspath(folder), "") for folder in skipped)
-    names = set()
+    names: set[str] = set()
     for match in glob.iglob(os.path.join(*parts[len(fixed) :]), root_dir=root, recursive=True):
         path, name = os.path.join(root, match), match.replace(os.sep, "/").rstrip("/")
         if any(map(_is_hidden, name.split("/"))) or os.path.join(path, "").startswith(left_out):

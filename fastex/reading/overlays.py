@@ -98,7 +98,7 @@ def _read_mask(file: ImageFile, page: int) -> np.ndarray:
     pixels = file.read(page, "colours")
     if pixels.ndim == 2:
         return pixels != 0
-    return pixels[..., :3].any(axis=2) & pixels[..., 3:].all(axis=2)
+    return np.logical_and(pixels[..., :3].any(axis=2), pixels[..., 3:].all(axis=2))
 
 
 def _read_labels(file: ImageFile, page: int) -> np.ndarray:

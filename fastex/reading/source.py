@@ -77,4 +77,4 @@ class Source(Protocol):
         """Yield the fixed sample on which the grey range is judged."""
 
     def pieces(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[Piece]:
-        """Cut the wanted items (None for all) into pieces of about `size` items, for a cluster if `remote`."""
+        """Cut the wanted items (None for all) into pieces of about `size`, for a cluster if `remote`."""

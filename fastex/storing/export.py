@@ -1,6 +1,7 @@
 """Write a table as CSV."""
 
 import csv
+import itertools
 import os
 import re
 import tempfile
@@ -9,7 +10,10 @@ from fastex.errors import FastexError
 from fastex.storing.table import Table
 
 _CELLS_AT_ONCE = 2**19
-_MONTH = r"(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)"
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?"
+    "|nov(ember)?|dec(ember)?"
+)
 # What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
 _NOT_TEXT = re.compile(
     rf"\s*[=+\-@'].*|[\t\r].*|true|false|(?=.*\d)([\d\s.,:/%$()+\-e]|[ap]m|{_MONTH})+",
@@ -28,7 +32,7 @@ def export_csv(table: Table, path: str) -> None:
     texts = {"id": table.ids, **({} if table.labels is None else {"label": table.labels})}
     about = {**texts, **table.meta}
     # Excel needs a byte order mark to read UTF-8; other programs are better off without one.
-    plain = all(cell.isascii() for cells in (*texts.values(), table.errors.values()) for cell in cells)
+    plain = all(cell.isascii() for cell in itertools.chain(*texts.values(), table.errors.values()))
     step = max(1, _CELLS_AT_ONCE // len(table.names))
     try:
         with tempfile.TemporaryDirectory(

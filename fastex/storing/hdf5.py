@@ -1,7 +1,7 @@
 """Write a table's HDF5 file.
 
-HDF5 can crash when a write fails, as on a full disk. So it only lays out the file, in memory, with a fixed place
-for every dataset, and plain writes do the rest.
+HDF5 can crash when a write fails, as on a full disk. So it only lays out the file, in memory, with a fixed
+place for every dataset, and plain writes do the rest.
 """
 
 import io

@@ -1,7 +1,7 @@
 """The folder beside an output in which a run keeps its finished rows.
 
-`rows` only ever grows, by records that carry their length and a checksum, so whatever a kill, a full disk or a
-power cut leaves at its end is recognised and dropped.
+`rows` only ever grows, by records that carry their length and a checksum, so whatever a kill, a full disk
+or a power cut leaves at its end is recognised and dropped.
 """
 
 import contextlib

@@ -89,6 +89,21 @@ class Output:
             )
         return store
 
+    def check_nothing_is_lost(self, catalogue: Catalogue, count: int) -> None:
+        """Refuse to drop published rows whose images have gone, since they could not be computed again."""
+        if self.published is None:
+            return
+        sources = self.published.read("meta/source")[~self.published.read("failed")]
+        if catalogue.origins is None:
+            gone = sources[sources.astype(np.int64) >= count]
+        else:
+            gone = sources[~np.isin(sources, catalogue.origins)]
+        if len(gone):
+            raise FastexError(
+                f"{self.path} has {len(gone):,} rows of images that the source no longer has, such as "
+                f"{gone[0].decode()}: {_OVERWRITE}"
+            )
+
     def unfinished(self, header: Header, stamps: np.ndarray) -> np.ndarray:
         """Given every item's stamp as it is now, return the items that have no good rows yet."""
         self.order = np.argsort(stamps)
@@ -161,7 +176,7 @@ def _published_rows(store: FileStore, header: Header, values: bool) -> Iterator[
     step = max(1, _PART_BYTES // (8 * sum(_widths(header, True)) + ROW.itemsize))
     start = 0
     while start < len(stamps):
-        part = slice(start, int(ends[min(np.searchsorted(ends, start + step), len(ends) - 1)]))
+        part = slice(start, int(ends[min(int(np.searchsorted(ends, start + step)), len(ends) - 1)]))
         index = np.zeros(part.stop - start, ROW)
         index["stamp"], index["failed"] = stamps[part], store.read("failed", part)
         for key in ("page", "top", "left", "region", "pixels"):

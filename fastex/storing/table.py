@@ -117,7 +117,7 @@ class Table:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords of `extract` that repeat the input handling, and whether masks or regions were given."""
+        """The keywords of `extract` that repeat the input handling, and the flags masked and regions."""
         stored = json.loads(self._store.attributes["/"]["settings"])
         return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
 
@@ -166,7 +166,8 @@ class Table:
             cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
             return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
 
-        return f'<div class="tex2jax_ignore"><b>fastex.Table</b>{grid(self.facts().items())}{grid(self._preview())}</div>'
+        grids = grid(self.facts().items()) + grid(self._preview())
+        return f'<div class="tex2jax_ignore mathjax_ignore"><b>fastex.Table</b>{grids}</div>'
 
     def _preview(self) -> list[list[str]]:
         rows = slice(0, _SHOWN)

@@ -1,0 +1,104 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import fastex as fx
+from fastex.cli import main
+from fastex.descriptors import REGISTRY
+from tests.files import photo_folder, save
+
+
+def fastex(line, *more):
+    return CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+
+
+@pytest.fixture
+def stack(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return photo_folder(tmp_path / "in")
+
+
+def test_extract_info_and_export(stack):
+    done = fastex("extract in -o f.h5 -d glcm -d", "LBP(points=16, radius=2)")
+    assert done.exit_code == 0 and done.stdout.count("\n") == 1 and "6 rows × 62 columns" in done.stdout
+    assert np.array_equal(fx.load("f.h5")["glcm"], fx.GLCM()(stack))
+    assert "2: bark, sand" in fastex("info f.h5").stdout
+    assert fastex("export f.h5 f.csv").exit_code == 0 and len(Path("f.csv").read_text().splitlines()) == 7
+    assert "--overwrite" in fastex("export f.h5 f.csv").stderr
+    assert fastex("export f.h5 f.h5 --overwrite").exit_code == 1
+    assert "--overwrite" in fastex("extract in -o f.h5 -d lbp").stderr
+    assert fastex("extract in -o f.h5 -d lbp --overwrite").exit_code == 0
+
+
+@pytest.mark.parametrize(("words", "stored"), [("-5 300", (-5, 300)), ("auto", (0, 255))])
+def test_the_range_takes_two_numbers_or_auto(stack, words, stored):
+    assert (
+        fastex(f"extract --range {words} in -o f.h5 -d lbp --tile 12 --stride 6 --channels each").exit_code
+        == 0
+    )
+    table = fx.load("f.h5")
+    assert table.settings["value_range"] == stored and table.values.shape == (6 * 9, 30)
+
+
+def test_a_shell_glob_may_bring_other_files(stack):
+    Path("in/README").write_text("notes")
+    assert fastex("extract in/README in/bark in/sand -o f.h5 -d lbp").exit_code == 0
+    assert fx.load("f.h5").labels.tolist() == ["bark"] * 3 + ["sand"] * 3
+
+
+def test_a_failed_row_is_counted_and_fails_the_command(stack):
+    Path("in/bad.png").touch()
+    done = fastex("extract in -o f.h5 -d lbp")
+    assert done.exit_code == 1 and "1 failed" in done.stdout
+    assert "bad.png: the file is empty" in fastex("info f.h5").stdout
+
+
+def test_the_summary_counts_small_regions(stack):
+    labels = np.ones((24, 24), np.uint8)
+    labels[:2, :2] = 2
+    save(Path("labels/0000.png"), labels)
+    done = fastex("extract in/bark/0000.png --regions labels -o f.h5")
+    assert "1 regions too small for LBP(), which needs 3×3" in done.stdout and "GLCM" not in done.stdout
+
+
+def test_ctrl_c_keeps_the_work(stack, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("fastex.storing.output.assemble", interrupt)
+    done = fastex("extract in -o f.h5 -d lbp")
+    assert done.exit_code == 130 and "resumes" in done.stderr
+    assert "6 of 6 items" in fastex("info f.h5").stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("extract in -o f.h5 -d glmc", "GLCM"),
+        ("extract in -o f.h5 -d LBP(points=", "LBP"),
+        ("extract gone -o f.h5 -d lbp", "no such file or folder"),
+        ("extract in -o f.h5 --range 5", "two numbers"),
+        ("extract in -d lbp -o in/bark/0000.png/f.h5", "cannot write"),
+        ("extract in", "--out"),
+        ("info gone.h5", "No such file"),
+        ("extrct", "No such command"),
+    ],
+)
+def test_errors_are_one_line(stack, line, message):
+    done = fastex(line)
+    assert done.exit_code != 0 and done.stderr.count("\n") == 1 and message in done.stderr
+
+
+def test_list_shows_every_descriptor():
+    shown = fastex("list").stdout
+    assert all(kind().full_spec in shown for kind in REGISTRY.values()) and "hafiane" in shown
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "fastex", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "extract" in done.stdout and "click" in done.stderr and "numpy" not in done.stderr

@@ -1,0 +1,101 @@
+import csv
+import pickle
+
+import h5py
+import numpy as np
+import pytest
+
+import fastex as fx
+from fastex.storing.export import as_text, export_csv
+from tests.files import noise, photo_folder
+
+WIDE = fx.LBP(points=16, radius=2)
+STACK = noise(4, 16, 16)
+
+
+@pytest.fixture(params=["memory", "file"])
+def table(request, tmp_path):
+    out = tmp_path / "f.h5" if request.param == "file" else None
+    return fx.extract(STACK, ["glcm", "lbp", WIDE], labels=["<b>\x1b", "é" * 300, None, 7], out=out)
+
+
+def test_indexing(table):
+    assert np.array_equal(table.values, np.hstack([d(STACK) for d in (fx.GLCM(), fx.LBP(), WIDE)]))
+    assert len(table) == 4 and len(set(table.names)) == table.values.shape[1]
+    assert np.array_equal(table["Glcm"], fx.GLCM()(STACK))
+    for key in (WIDE, "LBP(radius=2, points=16)"):
+        assert np.array_equal(table[key], WIDE(STACK))
+    assert np.array_equal(table[WIDE, 1:3], WIDE(STACK[1:3]))
+    assert np.array_equal(table[-1], table.values[-1]) and np.array_equal(table[::-1], table.values[::-1])
+    with pytest.raises(fx.FastexError, match=r"several.*LBP\(\), LBP\(points=16"):
+        table["lbp"]
+    with pytest.raises(fx.FastexError, match="not in the table"):
+        table["lrs"]
+
+
+def test_labels_pickling_and_pandas(table):
+    assert table.labels.tolist() == ["<b>\x1b", "é" * 300, "", "7"]
+    assert table.descriptors == (fx.GLCM(), fx.LBP(), WIDE)
+    assert np.array_equal(pickle.loads(pickle.dumps(table)).values, table.values)
+    pytest.importorskip("pandas")
+    frame = table.to_pandas()
+    assert frame.loc["3", "label"] == "7" and np.array_equal(frame[list(table.names)], table.values)
+
+
+def test_printing_keeps_text_as_text(table):
+    assert "4 rows" in repr(table) and "\x1b" not in repr(table)
+    assert "&lt;b&gt;" in table._repr_html_() and "<td><b>" not in table._repr_html_()
+
+
+def test_plain_h5py_reads_the_file(tmp_path):
+    stack = photo_folder(tmp_path / "photos")
+    (tmp_path / "photos" / "zero.png").touch()
+    fx.extract(tmp_path / "photos", WIDE, out=tmp_path / "f.h5", value_range=(0, 256))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["f.h5", "photos"]
+    with h5py.File(tmp_path / "f.h5") as file:
+        block = file[f"features/{WIDE!r}"]
+        assert file.attrs["format_version"] == 1 and '"value_range": [0.0, 256.0]' in file.attrs["settings"]
+        assert np.array_equal(block[:6], WIDE(stack)) and np.isnan(block[6]).all()
+        assert dict(block.attrs) == {"spec": WIDE.full_spec, "definition": WIDE.definition}
+        assert file["ids"].asstr()[0] == "bark/0000.png" and file["labels"].asstr()[5] == "sand"
+        assert tuple(file[f"columns/{WIDE!r}"].asstr()) == WIDE.names
+        assert file["errors/rows"][:].tolist() == [6] and file["failed"][:].tolist() == [False] * 6 + [True]
+
+
+def test_a_changed_definition_or_format_is_refused(tmp_path):
+    fx.extract(STACK, "lbp", out=tmp_path / "f.h5")
+    with h5py.File(tmp_path / "f.h5", "r+") as file:
+        file["features/LBP()"].attrs["definition"] = 0
+    table = fx.load(tmp_path / "f.h5")
+    assert np.array_equal(table["lbp"], fx.LBP()(STACK))
+    with pytest.raises(fx.FastexError, match="definition 0"):
+        _ = table.descriptors
+    with h5py.File(tmp_path / "f.h5", "r+") as file:
+        file.attrs["format_version"] = 2
+    with pytest.raises(fx.FastexError, match="newer format"):
+        fx.load(tmp_path / "f.h5")
+
+
+def test_other_files_do_not_load(tmp_path):
+    (tmp_path / "text.h5").write_text("notes")
+    h5py.File(tmp_path / "other.h5", "w").close()
+    for name, message in (("text.h5", "not a fastex"), ("other.h5", "not a fastex"), ("gone.h5", "No such")):
+        with pytest.raises(fx.FastexError, match=message):
+            fx.load(tmp_path / name)
+
+
+def test_export_keeps_every_digit(table, tmp_path, monkeypatch):
+    monkeypatch.setattr("fastex.storing.export._CELLS_AT_ONCE", 3 * len(table.names))
+    export_csv(table, tmp_path / "f.csv")
+    with open(tmp_path / "f.csv", encoding="utf-8-sig", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["id", "label", "source", *table.names]
+    assert [row[1] for row in rows] == table.labels.tolist()
+    assert np.array_equal(np.array([row[3:] for row in rows], float), table.values)
+
+
+def test_cells_stay_text_in_a_spreadsheet():
+    for cell in ("=1+1", "+a", "-a", "@a", "\t=a", "007", "1e5", "1-2", "3.10", "MARCH1", "true", "1" * 17):
+        assert as_text(cell) == "'" + cell
+    for cell in ("", "0", "42", "000001.bmp", "canvas001", "may", "a=b"):
+        assert as_text(cell) == cell
