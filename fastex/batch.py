@@ -30,7 +30,9 @@ def _frames(shapes: np.ndarray, masked: bool | Sequence[bool]) -> np.ndarray:
     """For each image: its start, height, width, and whether it is masked."""
     sizes = shapes[:, 0] * shapes[:, 1]
     if sizes.max(initial=0) > MAX_PIXELS:
-        raise FastexError(f"an image has {sizes.max():,} pixels and the limit is {MAX_PIXELS:,}; cut it into tiles")
+        raise FastexError(
+            f"an image has {sizes.max():,} pixels and the limit is {MAX_PIXELS:,}; cut it into tiles"
+        )
     frames = np.empty((len(shapes), 4), np.int64)
     frames[:, 0], frames[:, 1:3], frames[:, 3] = np.cumsum(sizes) - sizes, shapes, masked
     return frames
@@ -56,7 +58,9 @@ class Batch:
         return cls(stack.ravel(), _NO_MASKS, frames, (shape,))
 
     @classmethod
-    def of_images(cls, images: Sequence[np.ndarray], masks: Sequence[np.ndarray | None] | None = None) -> "Batch":
+    def of_images(
+        cls, images: Sequence[np.ndarray], masks: Sequence[np.ndarray | None] | None = None
+    ) -> "Batch":
         shapes = np.array([image.shape for image in images], np.int64).reshape(-1, 2)
         frames = _frames(shapes, False if masks is None else [mask is not None for mask in masks])
         plain = shapes[frames[:, 3] == 0]
@@ -116,7 +120,9 @@ class Regions:
             stop = max(first + 1, int(np.searchsorted(ends, done + BATCH_PIXELS, "right")))
             frames = _frames(shapes[first:stop], True)
             pixels, inside = np.empty((2, ends[stop - 1] - done), np.uint8)
-            crop_regions.call(0, image, numbers, self._wanted[first:stop], self._boxes[first:stop], frames, pixels, inside)
+            crop_regions.call(
+                0, image, numbers, self._wanted[first:stop], self._boxes[first:stop], frames, pixels, inside
+            )
             yield Batch._cropped(pixels, inside, frames, ())
             first = stop
 
@@ -128,17 +134,25 @@ def find_regions(label_image: np.ndarray) -> Regions:
     labels = np.asarray(label_image)
     if labels.ndim != 2 or not labels.size:
         raise FastexError(f"a label image must have two axes and some pixels, not shape {labels.shape}")
-    if labels.dtype.kind not in "biu" and not (labels.dtype.kind == "f" and np.array_equal(labels, np.floor(labels))):
-        raise FastexError(f"a label image must hold whole numbers, and this one of type {labels.dtype} does not")
+    if labels.dtype.kind not in "biu" and not (
+        labels.dtype.kind == "f" and np.array_equal(labels, np.floor(labels))
+    ):
+        raise FastexError(
+            f"a label image must hold whole numbers, and this one of type {labels.dtype} does not"
+        )
     if labels.min() < 0 or not float(labels.max()) < 2**63:
-        raise FastexError(f"labels must lie in 0…2**63 − 1 with 0 as background; found {labels.min()}…{labels.max()}")
+        raise FastexError(
+            f"labels must lie in 0…2**63 − 1 with 0 as background; found {labels.min()}…{labels.max()}"
+        )
     if int(labels.max()) <= max(labels.size // 8, 2**12):
         values, numbers = np.arange(int(labels.max()) + 1), np.ascontiguousarray(labels, np.int32)
     else:  # Sparse labels are renumbered, run by run, so that the boxes take no more room than the regions.
         flat = labels.ravel()
         starts = np.flatnonzero(np.concatenate([[True], flat[1:] != flat[:-1]]))
         values, by_run = np.unique(np.append(flat[starts].astype(np.int64), 0), return_inverse=True)
-        numbers = np.repeat(by_run[:-1].astype(np.int32), np.diff(starts, append=flat.size)).reshape(labels.shape)
+        numbers = np.repeat(by_run[:-1].astype(np.int32), np.diff(starts, append=flat.size)).reshape(
+            labels.shape
+        )
     boxes = np.zeros((len(values), 5), np.int64)
     boxes[:, [TOP, LEFT]] = labels.shape
     measure_regions.call(0, numbers, boxes)

@@ -31,7 +31,9 @@ def totals_size(plan: np.ndarray) -> int:
     return (int(plan[:8].view(np.int64)[0]) + SLACK) & -8
 
 
-def compute(kernel: Kernel, plan: np.ndarray, totals: int, columns: int, batch: Batch, threads: int | None) -> np.ndarray:
+def compute(
+    kernel: Kernel, plan: np.ndarray, totals: int, columns: int, batch: Batch, threads: int | None
+) -> np.ndarray:
     """One row of features for each image."""
     frames, pixels = batch.frames, len(batch.pixels)
     out = np.empty((len(frames), columns))
@@ -39,7 +41,9 @@ def compute(kernel: Kernel, plan: np.ndarray, totals: int, columns: int, batch: 
     if pixels > SPLIT_PIXELS:
         for index in np.flatnonzero(frames[:, HEIGHT] * frames[:, WIDTH] > SPLIT_PIXELS).tolist():
             _whole_images(kernel, plan, totals, batch, frames[first:index], out[first:index], threads)
-            _in_pieces(kernel, plan, totals, batch, frames[index : index + 1], out[index : index + 1], threads)
+            _in_pieces(
+                kernel, plan, totals, batch, frames[index : index + 1], out[index : index + 1], threads
+            )
             first = index + 1
     if first:
         _whole_images(kernel, plan, totals, batch, frames[first:], out[first:], threads)
@@ -49,11 +53,19 @@ def compute(kernel: Kernel, plan: np.ndarray, totals: int, columns: int, batch: 
 
 
 def _scratch(kernel: Kernel, totals: int, slots: int) -> tuple[np.ndarray, np.ndarray]:
-    return workspace(kernel.worker, slots, kernel.work.itemsize), workspace(None, slots, 8 * totals).view(np.int64)
+    return workspace(kernel.worker, slots, kernel.work.itemsize), workspace(None, slots, 8 * totals).view(
+        np.int64
+    )
 
 
 def _whole_images(
-    kernel: Kernel, plan: np.ndarray, totals: int, batch: Batch, frames: np.ndarray, out: np.ndarray, threads: int | None
+    kernel: Kernel,
+    plan: np.ndarray,
+    totals: int,
+    batch: Batch,
+    frames: np.ndarray,
+    out: np.ndarray,
+    threads: int | None,
 ) -> None:
     if count := len(frames):
         cost = len(batch.pixels) * count // len(batch.frames) + 512 * count
@@ -63,14 +75,28 @@ def _whole_images(
 
 
 def _in_pieces(
-    kernel: Kernel, plan: np.ndarray, totals: int, batch: Batch, frame: np.ndarray, out: np.ndarray, threads: int | None
+    kernel: Kernel,
+    plan: np.ndarray,
+    totals: int,
+    batch: Batch,
+    frame: np.ndarray,
+    out: np.ndarray,
+    threads: int | None,
 ) -> None:
     height, width = frame[0, [HEIGHT, WIDTH]].tolist()
     pieces = piece_count(height, width)
     slots = slot_count(threads, pieces, height * width)
     sums = np.zeros((slots, totals), np.int64)
     merged = np.zeros(totals, np.int64)
-    arguments = batch.pixels, batch.masks, frame, plan, workspace(kernel.worker, slots, kernel.work.itemsize), sums, out
+    arguments = (
+        batch.pixels,
+        batch.masks,
+        frame,
+        plan,
+        workspace(kernel.worker, slots, kernel.work.itemsize),
+        sums,
+        out,
+    )
     for stage in range(kernel.stages):
         run(kernel.worker, pieces, height * width, slots, arguments, stage)
         if slots > 1:
@@ -78,7 +104,9 @@ def _in_pieces(
     run(kernel.worker, 1, 0, 1, arguments, FINISH)
 
 
-def draw(worker: Worker, work: np.dtype, plan: np.ndarray, border: int, image: np.ndarray, threads: int | None) -> np.ndarray:
+def draw(
+    worker: Worker, work: np.dtype, plan: np.ndarray, border: int, image: np.ndarray, threads: int | None
+) -> np.ndarray:
     """The code of each centre of a contiguous image."""
     height, width = image.shape
     out = np.empty((height - 2 * border, width - 2 * border), np.uint32)

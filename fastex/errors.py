@@ -14,4 +14,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        raise FastexError(f"this needs {package} (fastex's '{extra}' extra): pip install {package}") from error
+        raise FastexError(
+            f"this needs {package} (fastex's '{extra}' extra): pip install {package}"
+        ) from error

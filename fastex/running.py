@@ -9,9 +9,9 @@ import contextlib
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from fastex.errors import FastexError
 
 if TYPE_CHECKING:
     from fastex_kernels.compiling import Worker
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 GRAIN = 2**17
 """The least number of pixels worth waking a thread for."""
@@ -47,7 +50,9 @@ def thread_count(threads: int | None) -> int:
     """How many threads a call may use."""
     if threads is not None:
         if isinstance(threads, bool) or not isinstance(threads, Integral) or threads < 1:
-            raise FastexError(f"threads must be a whole number from 1 up, or None for all cores, not {threads!r}")
+            raise FastexError(
+                f"threads must be a whole number from 1 up, or None for all cores, not {threads!r}"
+            )
         return int(threads)
     if not _owns_runtime():
         return 1
@@ -65,7 +70,9 @@ def slot_count(threads: int | None, items: int, pixels: int) -> int:
     return 1 if useful == 1 and threads is None else min(useful, thread_count(threads))
 
 
-def run(worker: "Worker", items: int, pixels: int, slots: int, arguments: tuple[Any, ...], task: int = 0) -> None:
+def run(
+    worker: "Worker", items: int, pixels: int, slots: int, arguments: tuple[Any, ...], task: int = 0
+) -> None:
     """Have `slots` threads share `items`, which together cost as much as `pixels`.
 
     The worker gets its slot, a cursor from which it claims items, and `arguments`.
@@ -83,7 +90,7 @@ def run(worker: "Worker", items: int, pixels: int, slots: int, arguments: tuple[
 def _spread(worker: "Worker", slots: int, arguments: tuple[Any, ...]) -> None:
     if slots == 1 or not _owns_runtime():
         worker.compiled()
-        run_threads(lambda slot: worker.call(slot, *arguments), slots)
+        share_out(lambda slot: worker.call(slot, *arguments), range(slots), slots)
         return
     from fastex_kernels.parallel import run_slots
 
@@ -97,18 +104,14 @@ def _spread(worker: "Worker", slots: int, arguments: tuple[Any, ...]) -> None:
         raise IndexError(f"the kernel {worker.function.__name__} failed its bounds check")
 
 
-def run_threads(task: Callable[[int], None], slots: int) -> None:
-    """Run `task(slot)` for each slot: the first here, the others on threads of their own."""
+def share_out(task: Callable[[Item], Result], items: Sequence[Item], slots: int) -> list[Result]:
+    """`task` of each item, on `slots` Python threads made for this call. It should release the GIL."""
     if slots == 1:
-        task(0)
-        return
+        return [task(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(slots - 1) as pool:
-        others = [pool.submit(task, slot) for slot in range(1, slots)]
-        task(0)
-        for other in others:
-            other.result()
+    with ThreadPoolExecutor(slots) as pool:
+        return list(pool.map(task, items))
 
 
 @contextlib.contextmanager

@@ -3,16 +3,33 @@
 from collections.abc import Iterable
 from functools import lru_cache
 
+from fastex.descriptors.autocovariance import Autocovariance
 from fastex.descriptors.base import Descriptor
+from fastex.descriptors.cdp import CDP, CDSDP, ICDSDP
+from fastex.descriptors.clbp import CLBP
+from fastex.descriptors.curvilinear import CurvilinearIntegral
+from fastex.descriptors.gabor import Gabor
 from fastex.descriptors.glcm import GLCM
 from fastex.descriptors.lbp import LBP
+from fastex.descriptors.letrist import LETRIST
+from fastex.descriptors.local_extrema import LocalExtrema
+from fastex.descriptors.local_histogram import LocalHistogram
 from fastex.descriptors.lrs import LRS
+from fastex.descriptors.ltp import LTP
+from fastex.descriptors.mrelbp import MRELBP
 from fastex.descriptors.specs import parse_spec
+from fastex.descriptors.var import LBPVAR, VAR
 from fastex.errors import FastexError
 
-_KINDS: tuple[type[Descriptor], ...] = (GLCM, LRS, LBP)
-REGISTRY = {kind.__name__: kind for kind in _KINDS}
-PRESETS = {"all": tuple(kind() for kind in _KINDS)}
+_HAFIANE = GLCM(), LocalHistogram(), LocalExtrema(), CurvilinearIntegral(), Autocovariance(), Gabor(), LRS()
+_TRABELSI = LBP(), VAR(), LBPVAR(), CDP(), CDSDP(), ICDSDP()
+
+PRESETS: dict[str, tuple[Descriptor, ...]] = {
+    "hafiane": _HAFIANE,
+    "trabelsi": _TRABELSI,
+    "all": (*_HAFIANE, *_TRABELSI, LTP(), CLBP(), MRELBP(), LETRIST()),
+}
+REGISTRY = {type(descriptor).__name__: type(descriptor) for descriptor in PRESETS["all"]}
 
 
 @lru_cache(maxsize=256)  # The same object again brings its kernel's plan along.
@@ -24,7 +41,7 @@ def parse(text: str) -> Descriptor:
 def resolve(wanted: str | Descriptor | Iterable[str | Descriptor] | None) -> tuple[Descriptor, ...]:
     """Descriptors for any mix of specs, presets and descriptors, without repeats. None gives LETRIST."""
     if wanted is None:
-        wanted = "lbp"
+        wanted = "letrist"
     found: list[Descriptor] = []
     for item in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
         if isinstance(item, str):
@@ -32,7 +49,9 @@ def resolve(wanted: str | Descriptor | Iterable[str | Descriptor] | None) -> tup
         elif isinstance(item, Descriptor):
             found.append(item)
         else:
-            raise FastexError(f"a descriptor is a spec such as 'lbp' or an object such as fastex.LBP(), not {item!r}")
+            raise FastexError(
+                f"a descriptor is a spec such as 'lbp' or an object such as fastex.LBP(), not {item!r}"
+            )
     if not found:
         raise FastexError("no descriptor was given; name one, such as 'lbp', or leave the argument out")
     for descriptor in found:

@@ -84,7 +84,9 @@ class Descriptor:
         """Raise if an unmasked image of this shape is too small."""
         least = self.min_size
         if rows < least[0] or columns < least[1]:
-            raise FastexError(f"a {rows}×{columns} image is too small for {self}, which needs at least {least[0]}×{least[1]} pixels")
+            raise FastexError(
+                f"a {rows}×{columns} image is too small for {self}, which needs at least {least[0]}×{least[1]} pixels"
+            )
 
     def __call__(
         self,
@@ -125,7 +127,9 @@ class Descriptor:
     @cached_property
     def _plan(self) -> np.ndarray:
         fields = self._plan_fields()
-        return pack(self._kernel.plan, **fields if "totals" in fields else {"totals": len(self.names), **fields})
+        return pack(
+            self._kernel.plan, **fields if "totals" in fields else {"totals": len(self.names), **fields}
+        )
 
     @cached_property
     def _totals(self) -> int:

@@ -24,13 +24,30 @@ _DEFAULT_MEASURES = (
 )
 MEASURE_SETS = {
     "haralick": (
-        *("asm", "contrast", "correlation", "variance", "homogeneity", "sum_mean", "sum_variance", "sum_entropy"),
+        *(
+            "asm",
+            "contrast",
+            "correlation",
+            "variance",
+            "homogeneity",
+            "sum_mean",
+            "sum_variance",
+            "sum_entropy",
+        ),
         *("entropy", "difference_variance", "difference_entropy"),
         *("information_correlation_1", "information_correlation_2"),
     ),
     # In the standard's order. It lists 25, as its cluster tendency is `sum_variance` again.
     "ibsi": (
-        *("maximum", "mean", "variance", "entropy", "dissimilarity", "difference_variance", "difference_entropy"),
+        *(
+            "maximum",
+            "mean",
+            "variance",
+            "entropy",
+            "dissimilarity",
+            "difference_variance",
+            "difference_entropy",
+        ),
         *("sum_mean", "sum_variance", "sum_entropy", "asm", "contrast", "inverse_difference"),
         *("normalised_inverse_difference", "homogeneity", "normalised_homogeneity", "inverse_variance"),
         *("correlation", "autocorrelation", "shade", "prominence"),
@@ -43,10 +60,14 @@ _MAX_REACH = 2**16
 def _offset(pair: Any) -> tuple[int, int]:
     if not hasattr(pair, "__len__") or len(pair) != 2:
         raise FastexError(f"offsets must be (row, column) pairs, as in [(0, 1), (2, 2)], not {pair!r}")
-    return whole("offsets", pair[0], -_MAX_REACH, _MAX_REACH), whole("offsets", pair[1], -_MAX_REACH, _MAX_REACH)
+    return whole("offsets", pair[0], -_MAX_REACH, _MAX_REACH), whole(
+        "offsets", pair[1], -_MAX_REACH, _MAX_REACH
+    )
 
 
-def count_ordered_pairs(batch: Batch, offsets: np.ndarray, levels: int, side: int, threads: int | None) -> np.ndarray:
+def count_ordered_pairs(
+    batch: Batch, offsets: np.ndarray, levels: int, side: int, threads: int | None
+) -> np.ndarray:
     """Counts of shape (images, side, side, offsets), after reducing greys to `levels`, which must stay below `side`."""
     cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
     out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
@@ -82,24 +103,33 @@ class GLCM(Descriptor):
     _kernel = glcm.KERNEL
 
     def _checked(self) -> dict[str, Any]:
-        distances = several("distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_OFFSETS // 4)
+        distances = several(
+            "distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_OFFSETS // 4
+        )
         if self.offsets is not None and distances != (1,):
             raise FastexError("give distances or offsets, not both")
         if isinstance(self.measures, str) and self.measures in MEASURE_SETS:
             measures: Any = self.measures
         else:
-            measures = several("measures", self.measures, lambda m: choice("measures", m, sorted(MEASURES)), len(MEASURES))
+            measures = several(
+                "measures", self.measures, lambda m: choice("measures", m, sorted(MEASURES)), len(MEASURES)
+            )
         return {
             "levels": whole("levels", self.levels, 2, 256),
             "distances": distances,
             "measures": measures,
-            "offsets": None if self.offsets is None else several("offsets", self.offsets, _offset, MAX_OFFSETS),
+            "offsets": None
+            if self.offsets is None
+            else several("offsets", self.offsets, _offset, MAX_OFFSETS),
             "pool": None if self.pool is None else choice("pool", self.pool, ["mean"]),
         }
 
     @cached_property
     def _offsets(self) -> np.ndarray:
-        return np.array(self.offsets or [(d * down, d * across) for d in self.distances for down, across in DIRECTIONS.values()])
+        return np.array(
+            self.offsets
+            or [(d * down, d * across) for d in self.distances for down, across in DIRECTIONS.values()]
+        )
 
     @property
     def _measures(self) -> tuple[str, ...]:
@@ -114,7 +144,11 @@ class GLCM(Descriptor):
         if self.offsets:
             groups = [""] if self.pool else [f"r{down}_c{across}_" for down, across in self.offsets]
         else:
-            groups = [f"d{d}_" + ("" if self.pool else f"{angle}_") for d in self.distances for angle in ([0] if self.pool else DIRECTIONS)]
+            groups = [
+                f"d{d}_" + ("" if self.pool else f"{angle}_")
+                for d in self.distances
+                for angle in ([0] if self.pool else DIRECTIONS)
+            ]
         return (group + measure for group in groups for measure in self._measures)
 
     def _request(self) -> dict[str, Any]:
@@ -130,7 +164,9 @@ class GLCM(Descriptor):
 
     def _by_difference(self, weight_scale: float) -> np.ndarray:
         d = np.arange(256.0)
-        return np.stack([*(weight(d, self.levels) * weight_scale for weight in WEIGHTS.values()), d, d**2, d**0], axis=1)
+        return np.stack(
+            [*(weight(d, self.levels) * weight_scale for weight in WEIGHTS.values()), d, d**2, d**0], axis=1
+        )
 
     def _plan_fields(self) -> dict[str, Any]:
         return {
@@ -140,19 +176,29 @@ class GLCM(Descriptor):
             "terms": glcm_table.term_fields(),
         }
 
-    def matrix(self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
+    def matrix(
+        self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None
+    ) -> np.ndarray:
         """The symmetric counts, as int64 of shape (offsets, levels, levels); for a stack, with N first."""
         single, _, batches = grey_batches(images, mask, value_range, "luma")
         parts = [np.empty((0, len(self._offsets), self.levels, self.levels), np.int64)]
         for batch in batches:
             batch.check_sizes(self)
-            counts = count_ordered_pairs(batch, self._offsets, self.levels, self.levels, threads).transpose(0, 3, 1, 2)
+            counts = count_ordered_pairs(batch, self._offsets, self.levels, self.levels, threads).transpose(
+                0, 3, 1, 2
+            )
             parts.append(np.add(counts, counts.swapaxes(2, 3), dtype=np.int64, order="C"))
         matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
         return matrices[0] if single else matrices
 
     def map(
-        self, image: Any, window: int, mask: Any = None, *, value_range: Any = None, threads: int | None = None
+        self,
+        image: Any,
+        window: int,
+        mask: Any = None,
+        *,
+        value_range: Any = None,
+        threads: int | None = None,
     ) -> np.ndarray:
         """The measures of the odd-sided square window around every pixel, as float32 of shape (H, W, F).
 
@@ -160,11 +206,17 @@ class GLCM(Descriptor):
         """
         window = whole("window", window, 1, glcm_map.MAX_WINDOW)
         if window % 2 == 0 or window < max(self.min_size):
-            raise FastexError(f"window must be odd and at least {max(self.min_size) | 1} for {self}, not {window}")
+            raise FastexError(
+                f"window must be odd and at least {max(self.min_size) | 1} for {self}, not {window}"
+            )
         grey, inside = grey_image(image, mask, value_range)
         if grey.size * len(self.names) > 4 * MAX_PIXELS:
-            raise FastexError(f"a map of {len(self.names)} bands of this image would pass 32 GiB: map it in parts, or pool or pick measures")
-        levels = np.ascontiguousarray((np.arange(256, dtype=np.int32) * self.levels >> 8).astype(np.int16)[grey])
+            raise FastexError(
+                f"a map of {len(self.names)} bands of this image would pass 32 GiB: map it in parts, or pool or pick measures"
+            )
+        levels = np.ascontiguousarray(
+            (np.arange(256, dtype=np.int32) * self.levels >> 8).astype(np.int16)[grey]
+        )
         if inside is not None:
             levels[~inside] = -1
         counts = np.arange(2 * window**2 + 1)
@@ -177,7 +229,10 @@ class GLCM(Descriptor):
             by_sum=np.arange(511)[:, None] ** np.arange(1, 5),
         )
         out = np.empty((*grey.shape, len(self.names)), np.float32)
-        segments, cost = len(grey) * -(-grey.shape[1] // glcm_map.SEGMENT), grey.size * window * len(self._offsets)
+        segments, cost = (
+            len(grey) * -(-grey.shape[1] // glcm_map.SEGMENT),
+            grey.size * window * len(self._offsets),
+        )
         slots = slot_count(threads, segments, cost)
         works = workspace(glcm_map.map_segments, slots, glcm_map.WORK.itemsize)
         run(glcm_map.map_segments, segments, cost, slots, (levels, terms, plan, works, out))

@@ -34,7 +34,9 @@ class LRS(Descriptor):
 
     def _checked(self) -> dict[str, Any]:
         return {
-            "distances": several("distances", self.distances, lambda d: whole("distances", d, 1, MAX_BORDER), lrs.MAX_DISTANCES),
+            "distances": several(
+                "distances", self.distances, lambda d: whole("distances", d, 1, MAX_BORDER), lrs.MAX_DISTANCES
+            ),
             "tolerance": whole("tolerance", self.tolerance, 0, 255),
         }
 
@@ -50,11 +52,17 @@ class LRS(Descriptor):
     def codes(self, image: Any, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
         """Each centre's bin as uint32, without the `border`. It needs a single distance."""
         if len(self.distances) > 1:
-            raise FastexError(f"codes need one distance, as in LRS(distances=1), and {self} has {len(self.distances)}")
+            raise FastexError(
+                f"codes need one distance, as in LRS(distances=1), and {self} has {len(self.distances)}"
+            )
         return self._draw(lrs.DRAW, image, value_range, threads)
 
     def _names(self) -> Iterable[str]:
-        return (f"d{distance}_{''.join(digits)}" for distance in self.distances for digits in product("012", repeat=4))
+        return (
+            f"d{distance}_{''.join(digits)}"
+            for distance in self.distances
+            for digits in product("012", repeat=4)
+        )
 
     def _plan_fields(self) -> dict[str, Any]:
         return {"distances": self.distances, "tolerance": self.tolerance}

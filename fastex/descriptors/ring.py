@@ -6,7 +6,6 @@ from typing import Any
 
 from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import number, whole
-from fastex.errors import FastexError
 from fastex_kernels.blocks import MAX_BORDER
 from fastex_kernels.ring import MAX_POINTS, ring_fields
 
@@ -18,12 +17,10 @@ class RingDescriptor(Descriptor):
     radius: float = 1
 
     def _checked(self) -> dict[str, Any]:
-        return {"points": whole("points", self.points, 4, MAX_POINTS), "radius": number("radius", self.radius, 1, MAX_BORDER)}
-
-    def _check_opposites(self) -> None:
-        """For the descriptors that pair each sample with the one across the ring."""
-        if self.points % 2 or self.points > 24:
-            raise FastexError(f"points must be even and at most 24, not {self.points}")
+        return {
+            "points": whole("points", self.points, 4, MAX_POINTS),
+            "radius": number("radius", self.radius, 1, MAX_BORDER),
+        }
 
     @property
     def border(self) -> int:

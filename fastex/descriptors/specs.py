@@ -15,7 +15,11 @@ _MAX_LENGTH = 4096
 def _unknown(what: str, name: str, known: Iterable[str]) -> FastexError:
     by_case = {option.lower(): option for option in known}
     nearest = difflib.get_close_matches(name.lower(), by_case, n=1)
-    hint = f"did you mean {by_case[nearest[0]]}?" if nearest else f"there are: {', '.join(by_case.values()) or 'none'}"
+    hint = (
+        f"did you mean {by_case[nearest[0]]}?"
+        if nearest
+        else f"there are: {', '.join(by_case.values()) or 'none'}"
+    )
     return FastexError(f"unknown {what} {name!r}; {hint}")
 
 
@@ -50,11 +54,15 @@ def parse_spec(text: str, registry: Mapping[str, type[Descriptor]], other_names:
     name, values, keywords = _read_call(text)
     kind = next((kind for known, kind in registry.items() if known.lower() == name.lower()), None)
     if kind is None:
-        raise _unknown("descriptor", name, [*registry, *(other for other in other_names if other != name.lower())])
+        raise _unknown(
+            "descriptor", name, [*registry, *(other for other in other_names if other != name.lower())]
+        )
     parameters = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
     for keyword in keywords:
         if keyword not in parameters:
             raise _unknown(f"{kind.__name__} parameter", keyword, parameters)
     if len(values) > len(parameters) or keywords.keys() & parameters[: len(values)]:
-        raise FastexError(f"too many values in {text!r}; {kind.__name__} takes ({', '.join(parameters)}), each once")
+        raise FastexError(
+            f"too many values in {text!r}; {kind.__name__} takes ({', '.join(parameters)}), each once"
+        )
     return kind(*values, **keywords)

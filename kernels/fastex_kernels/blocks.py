@@ -10,7 +10,19 @@ import numpy as np
 
 from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.simd import LANES, SLACK, Vector, load, repeat, store
+from fastex_kernels.simd import (
+    LANES,
+    SLACK,
+    Vector,
+    bits_of,
+    cast,
+    count_bits,
+    load,
+    repeat,
+    store,
+    total,
+    where,
+)
 
 PIECE = 256
 """The side of a piece: small enough for the cache, large enough to pay for its margin."""
@@ -174,3 +186,19 @@ def load_centres(image: Image, piece: int, border: int, block: Record) -> Run:
 @inlined
 def valid_at(block: Record, at: int) -> Vector:
     return load(block.valid, at, LANES) != 0
+
+
+@helper
+def count_valid(valid: Array, run: Run) -> int:
+    number = 0
+    for at in range(run.start, run.stop, LANES):
+        number += count_bits(bits_of(load(valid, at, LANES) != 0))
+    return number
+
+
+@helper
+def sum_valid(greys: Array, valid: Array, run: Run) -> int:
+    sums = repeat(0, np.uint32, LANES)
+    for at in range(run.start, run.stop, LANES):
+        sums += cast(where(load(valid, at, LANES) != 0, load(greys, at, LANES), 0), np.uint32)
+    return np.int64(total(sums))

@@ -85,7 +85,7 @@ def normalise(counts: Array, out: Array) -> None:
 
 @helper
 def normalise_each(counts: Array, bins: int, out: Array) -> None:
-    """`normalise` consecutive histograms of one size."""
+    """`normalise` consecutive histograms of one size; the last may be shorter."""
     for start in range(0, len(out), bins):
         normalise(counts[start:], out[start : start + bins])
 

@@ -41,5 +41,11 @@ def drawer(
             first, stop = claim_range(cursor)
 
     name = codes_at.__module__.rpartition(".")[2] + "_draw"
-    arguments = writes(np.int64), reads(np.uint8, 2), reads(np.uint8), writes(np.uint8, 2), writes(np.uint32, 2)
+    arguments = (
+        writes(np.int64),
+        reads(np.uint8, 2),
+        reads(np.uint8),
+        writes(np.uint8, 2),
+        writes(np.uint32, 2),
+    )
     return Worker(named(draw, name), *arguments)

@@ -30,12 +30,18 @@ _CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting
 # A split image's tables lie in `totals`, two uint32 counts to an element. No count can carry into its neighbour.
 PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (256, BY_DIFFERENCE)), terms=TERMS)
 WORK = layout(
-    pairs=PAIRS, spill=(np.uint32, LANES), table=(np.uint32, table_size(256)), histograms=HISTOGRAMS, pool=POOL
+    pairs=PAIRS,
+    spill=(np.uint32, LANES),
+    table=(np.uint32, table_size(256)),
+    histograms=HISTOGRAMS,
+    pool=POOL,
 )
 
 
 @helper
-def _count(image: Image, piece: int, offset: int, request: Record, work: Record, table: Array, extent: Extent) -> tuple[int, Extent]:
+def _count(
+    image: Image, piece: int, offset: int, request: Record, work: Record, table: Array, extent: Extent
+) -> tuple[int, Extent]:
     size = load_pairs(image, piece, request.offsets[offset, 0], request.offsets[offset, 1], work.pairs)
     return size, count_pairs(work.pairs, size, request.levels, table, work.spill, extent)
 
@@ -88,9 +94,15 @@ def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Recor
     sums[rows.CELL_BITS, 0] = doubled - cells.entropy_terms - 2.0 * histograms.differences[0]
     if plan.request.costly:
         single = entropy_term(terms, pairs)
-        even, odd = histograms.sums[0, extent.left : extent.right], histograms.sums[1, extent.left : extent.right]
+        even, odd = (
+            histograms.sums[0, extent.left : extent.right],
+            histograms.sums[1, extent.left : extent.right],
+        )
         sums[rows.SUM_BITS, 0] = single - _entropy_terms(terms, even) - _entropy_terms(terms, odd)
         sums[rows.DIFFERENCE_BITS, 0] = single - _entropy_terms(terms, histograms.differences[: extent.rows])
+        sums[rows.DIFFERENCE_SQUARES, 0] = 0
+        for row in range(extent.rows):
+            sums[rows.DIFFERENCE_SQUARES, 0] += np.float64(histograms.differences[row]) ** 2
         marginal = histograms.marginal[MARGINAL_ZERO : MARGINAL_ZERO + plan.request.levels]
         sums[rows.MARGINAL_BITS, 0] = doubled - _entropy_terms(terms, marginal)
     for at in range(0, 256, 16):
@@ -119,23 +131,18 @@ def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) 
         _report(offset, extent, cells, plan, work, out)
 
 
-@inlined
-def _shared_table(plan: Record, totals: Array, offset: int) -> Array:
-    size = plan.totals // plan.request.offset_count
-    return totals[offset * size : (offset + 1) * size].view(np.uint32)
-
-
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     for offset in range(plan.request.offset_count):
-        _count(image, piece, offset, plan.request, work, _shared_table(plan, totals, offset), Extent(0, 256, 0))
+        table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
+        _count(image, piece, offset, plan.request, work, table, Extent(0, 256, 0))
 
 
 @helper
 def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
     everything = Extent(plan.request.levels, 0, plan.request.levels)
     for offset in range(plan.request.offset_count):
-        table = _shared_table(plan, totals, offset)
+        table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
         merge_copies(table, everything)
         cells = drain_rows(table, everything, plan.terms, plan.request.costly != 0, work.histograms)
         _report(offset, everything, cells, plan, work, out)

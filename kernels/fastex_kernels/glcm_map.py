@@ -51,11 +51,15 @@ def _bump(histogram: Array, at: int, sign: int, terms: Array) -> int:
 
 
 @helper
-def _tally(first: int, second: int, sign: int, before: int, after: int, terms: Array, tallies: Record) -> None:
+def _tally(
+    first: int, second: int, sign: int, before: int, after: int, terms: Array, tallies: Record
+) -> None:
     """Keep up what only the costly measures need."""
     tallies.sum_terms += _bump(tallies.sums, first + second, sign, terms)
     tallies.difference_terms += _bump(tallies.differences, abs(first - second), sign, terms)
-    tallies.marginal_terms += _bump(tallies.marginal, first, sign, terms) + _bump(tallies.marginal, second, sign, terms)
+    tallies.marginal_terms += _bump(tallies.marginal, first, sign, terms) + _bump(
+        tallies.marginal, second, sign, terms
+    )
     tallies.cells_holding[before] -= 1
     tallies.cells_holding[after] += 1
     peak = max(tallies.peak, after)
@@ -66,7 +70,14 @@ def _tally(first: int, second: int, sign: int, before: int, after: int, terms: A
 
 @inlined
 def _move(
-    window: Window, sign: int, levels: Array, span: range, apart: int, terms: Array, plan: Record, work: Record
+    window: Window,
+    sign: int,
+    levels: Array,
+    span: range,
+    apart: int,
+    terms: Array,
+    plan: Record,
+    work: Record,
 ) -> Window:
     """Add (sign 1) or remove (sign −1) the pairs that start at the flat positions of `span`."""
     by_difference, by_sum, entropy_terms, squares = window
@@ -101,7 +112,9 @@ def _record(window: Window, terms: Array, costly: int, tallies: Record, sums: Ar
     sums[rows.POWERS, at] = first - origin * pairs
     sums[rows.POWERS + 1, at] = second - origin * (2 * first - origin * pairs)
     sums[rows.POWERS + 2, at] = third - origin * (3 * second - origin * (3 * first - origin * pairs))
-    sums[rows.POWERS + 3, at] = fourth - origin * (4 * third - origin * (6 * second - origin * (4 * first - origin * pairs)))
+    sums[rows.POWERS + 3, at] = fourth - origin * (
+        4 * third - origin * (6 * second - origin * (4 * first - origin * pairs))
+    )
     sums[rows.SQUARES, at] = squares
     doubled = terms[np.uint64(2 * pairs)]
     sums[rows.CELL_BITS, at] = (doubled - entropy_terms) / TERM_SCALE
@@ -113,7 +126,9 @@ def _record(window: Window, terms: Array, costly: int, tallies: Record, sums: Ar
 
 
 @helper
-def _slide(levels: Array, row: int, left: int, right: int, offset: int, terms: Array, plan: Record, work: Record) -> None:
+def _slide(
+    levels: Array, row: int, left: int, right: int, offset: int, terms: Array, plan: Record, work: Record
+) -> None:
     """Record the sums of one offset for the windows around the pixels `left` to `right` of a row."""
     height, width = levels.shape
     flat, reach = levels.reshape(levels.size), plan.reach
@@ -134,8 +149,17 @@ def _slide(levels: Array, row: int, left: int, right: int, offset: int, terms: A
         _record(window, terms, plan.request.costly, work.tallies, work.pool.sums, np.uint64(column - left))
 
 
-@worker(writes(np.int64), reads(np.int16, 2), reads(np.int64), reads(np.uint8), writes(np.uint8, 2), writes(np.float32, 3))
-def map_segments(slot: int, cursor: Array, levels: Array, terms: Array, plan_bytes: Array, works: Array, out: Array) -> None:
+@worker(
+    writes(np.int64),
+    reads(np.int16, 2),
+    reads(np.int64),
+    reads(np.uint8),
+    writes(np.uint8, 2),
+    writes(np.float32, 3),
+)
+def map_segments(
+    slot: int, cursor: Array, levels: Array, terms: Array, plan_bytes: Array, works: Array, out: Array
+) -> None:
     """Fill `out` for segments of rows. `levels` is −1 outside the mask; `terms[c]` is c·log₂ c in fixed point."""
     plan, work = unpack(plan_bytes, PLAN), unpack(works[slot], WORK)
     request, width = plan.request, levels.shape[1]

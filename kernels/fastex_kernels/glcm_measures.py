@@ -21,8 +21,23 @@ WEIGHTS = {
 MEASURES = (
     *WEIGHTS,
     *("dissimilarity", "contrast", "difference_variance", "asm", "energy", "entropy"),
-    *("mean", "sum_mean", "sum_variance", "variance", "correlation", "autocorrelation", "shade", "prominence"),
-    *("maximum", "sum_entropy", "difference_entropy", "information_correlation_1", "information_correlation_2"),
+    *(
+        "mean",
+        "sum_mean",
+        "sum_variance",
+        "variance",
+        "correlation",
+        "autocorrelation",
+        "shade",
+        "prominence",
+    ),
+    *(
+        "maximum",
+        "sum_entropy",
+        "difference_entropy",
+        "information_correlation_1",
+        "information_correlation_2",
+    ),
 )
 (
     _DISSIMILARITY, _CONTRAST, _DIFFERENCE_VARIANCE, _ASM, _ENERGY, _ENTROPY,
@@ -30,7 +45,10 @@ MEASURES = (
     _MAXIMUM, _SUM_ENTROPY, _DIFFERENCE_ENTROPY, _INFORMATION_1, _INFORMATION_2,
 ) = range(len(WEIGHTS), len(MEASURES))  # fmt: skip
 COSTLY = MEASURES[_MAXIMUM:]
-"""The measures whose sums are gathered only when `plan.costly` asks."""
+"""The measures whose sums are gathered only when the request's `costly` asks."""
+
+DIFFERENCE_ASM = len(MEASURES)
+"""Σ p(|i − j|)², a costly measure of whole images that only mahotas's tenth feature needs."""
 
 # The rows of `sums`, for n pairs; the symmetric matrix then holds 2n counts.
 DIFFERENCES, DIFFERENCES_2, PAIRS = 5, 6, 7  # Σd, Σd² and n, after the five sums of weights.
@@ -40,6 +58,7 @@ ORIGIN = 12  # A whole number near the mean of i + j, which keeps the moments ex
 SQUARES, PEAK = 13, 14  # Σ count² and the largest count of the symmetric matrix.
 CELL_BITS, MARGINAL_BITS = 15, 16  # Entropies times 2n.
 SUM_BITS, DIFFERENCE_BITS = 17, 18  # Entropies times n.
+DIFFERENCE_SQUARES = 19
 
 SPAN = 264
 """The columns of `sums`."""
@@ -59,7 +78,7 @@ REQUEST = layout(
     measures=(np.int64, len(MEASURES)),
 )
 POOL = layout(
-    sums=(np.float64, (DIFFERENCE_BITS + 1, SPAN)),
+    sums=(np.float64, (DIFFERENCE_SQUARES + 1, SPAN)),
     values=(np.float64, (len(MEASURES), SPAN)),
     offsets=(np.float64, SPAN),
 )
@@ -86,7 +105,9 @@ def _of_moments(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
         third = _row(sums, POWERS + 2, at) / pairs
         if kind == _SHADE:
             return third - shift * (3 * second - 2 * shift * shift)
-        return _row(sums, POWERS + 3, at) / pairs - shift * (4 * third - shift * (6 * second - 3 * shift * shift))
+        return _row(sums, POWERS + 3, at) / pairs - shift * (
+            4 * third - shift * (6 * second - 3 * shift * shift)
+        )
     # The variances of i + j and i − j are 2σ² + 2·covariance and 2σ² − 2·covariance.
     contrast = _row(sums, DIFFERENCES_2, at) / pairs
     if kind == _VARIANCE:
@@ -123,6 +144,8 @@ def _measure(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
         return _row(sums, PEAK, at) / (2 * pairs)
     if kind <= _DIFFERENCE_ENTROPY:
         return _row(sums, SUM_BITS + kind - _SUM_ENTROPY, at) / pairs
+    if kind == DIFFERENCE_ASM:
+        return _row(sums, DIFFERENCE_SQUARES, at) / (pairs * pairs)
     return _of_information(kind, sums, at, pairs)
 
 

@@ -131,7 +131,9 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
     for row in range(extent.rows):
         row_sum = high = low = repeat(0, np.uint32, _STEP)
         start = (_FIRST_ROW + row) * PITCH
-        for column in range(max(extent.left, (row >> 1) & -_STEP), min(extent.right, 256 - (row >> 1)), _STEP):
+        for column in range(
+            max(extent.left, (row >> 1) & -_STEP), min(extent.right, 256 - (row >> 1)), _STEP
+        ):
             counts = load(table, start + column, _STEP)
             row_sum += counts
             peaks = maximum(peaks, counts)
@@ -151,7 +153,9 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
             if marginal:
                 for level in (column - (row >> 1), column + row - (row >> 1)):
                     at = MARGINAL_ZERO + level
-                    store(histograms.marginal, at, load(histograms.marginal, at, _STEP) + cast(counts, np.int64))
+                    store(
+                        histograms.marginal, at, load(histograms.marginal, at, _STEP) + cast(counts, np.int64)
+                    )
         histograms.differences[row] = total(row_sum)
         high_sum += cast(high, np.int64)
         low_sum += cast(low, np.int64)
@@ -159,11 +163,15 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
             diagonal_squares, diagonal_peak = large_squares + total(small_squares), np.int64(greatest(peaks))
     small_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
     squares = large_squares + total(small_squares) + diagonal_squares
-    return Cells(2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, np.int64(greatest(peaks))))
+    return Cells(
+        2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, np.int64(greatest(peaks)))
+    )
 
 
 @helper
-def drain_pairs(table: Array, pairs: Record, size: int, levels: int, terms: Record, histograms: Record) -> Cells:
+def drain_pairs(
+    table: Array, pairs: Record, size: int, levels: int, terms: Record, histograms: Record
+) -> Cells:
     """As `drain_rows`, by visiting the loaded pairs again: quicker when they are few and far apart."""
     entropy_terms = 0.0
     squares = peak = 0

@@ -47,15 +47,21 @@ def _load(image: Image, piece: int, distance: int, block: Record) -> Run:
 
 
 @inlined
-def _relation(grey: Array, at: int, side: int, distance: int, pitch: int, tolerance: int) -> tuple[Vector, Vector]:
+def _relation(
+    grey: Array, at: int, side: int, distance: int, pitch: int, tolerance: int
+) -> tuple[Vector, Vector]:
     """Whether the neighbour to the east, north, west or south is below, and whether above."""
     centre = load(grey, at, LANES)
     neighbour = load(grey, at + distance * (1, -pitch, -1, pitch)[side], LANES)
-    return neighbour < maximum(centre, tolerance) - tolerance, neighbour > minimum(centre, 255 - tolerance) + tolerance
+    return neighbour < maximum(centre, tolerance) - tolerance, neighbour > minimum(
+        centre, 255 - tolerance
+    ) + tolerance
 
 
 @inlined
-def _pack(block: Record, run: Run, start: int, groups: int, distance: int, tolerance: int, planes: Array) -> None:
+def _pack(
+    block: Record, run: Run, start: int, groups: int, distance: int, tolerance: int, planes: Array
+) -> None:
     """For each group, nine registers of bits: below and above for each side, then valid."""
     for step in range(8 * groups):
         at = start + step * LANES
@@ -90,14 +96,20 @@ def _count(planes: Array, groups: int, totals: Array) -> None:
             # One sum for each western digit, holding the three southern ones in 21 bits each.
             below = level = above = repeat(0, np.int64, _WORDS)
             for group in range(groups):
-                chosen = _plane(planes, group, 8) & _having(planes, group, 0, east) & _having(planes, group, 1, north)
+                chosen = (
+                    _plane(planes, group, 8)
+                    & _having(planes, group, 0, east)
+                    & _having(planes, group, 1, north)
+                )
                 below += _by_south(planes, group, chosen & _having(planes, group, 2, 0))
                 level += _by_south(planes, group, chosen & _having(planes, group, 2, 1))
                 above += _by_south(planes, group, chosen & _having(planes, group, 2, 2))
             sums = total(below), total(level), total(above)
             for west in range(3):
                 for south in range(3):
-                    totals[((east * 3 + north) * 3 + west) * 3 + south] += (sums[west] >> 21 * south) & 0x1FFFFF
+                    totals[((east * 3 + north) * 3 + west) * 3 + south] += (
+                        sums[west] >> 21 * south
+                    ) & 0x1FFFFF
 
 
 @inlined

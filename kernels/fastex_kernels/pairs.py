@@ -2,13 +2,26 @@
 
 import numpy as np
 
-from fastex_kernels.blocks import PIECE, Area, Image, Run, centres, copy_area, fill, is_masked, overlap, require
+from fastex_kernels.blocks import (
+    PIECE,
+    Area,
+    Image,
+    Run,
+    centres,
+    copy_area,
+    fill,
+    is_masked,
+    overlap,
+    require,
+)
 from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import LANES, SLACK, Vector, cast, load
 
 DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 """Steps in (rows, columns), by their angle anticlockwise on screen."""
+
+STEPS = tuple(DIRECTIONS.values())
 
 _PLANE = (np.uint8, PIECE * PIECE + 3 * SLACK)
 PAIRS = layout(first=_PLANE, second=_PLANE, valid=_PLANE)

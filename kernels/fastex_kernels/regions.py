@@ -31,7 +31,14 @@ def measure_regions(slot: int, numbers: Array, boxes: Array) -> None:
     writes(np.uint8), writes(np.uint8),
 )  # fmt: skip
 def crop_regions(
-    slot: int, image: Array, numbers: Array, wanted: Array, boxes: Array, frames: Array, pixels: Array, masks: Array
+    slot: int,
+    image: Array,
+    numbers: Array,
+    wanted: Array,
+    boxes: Array,
+    frames: Array,
+    pixels: Array,
+    masks: Array,
 ) -> None:
     """Copy the box of each wanted number to its frame."""
     for index in range(len(wanted)):
@@ -70,6 +77,9 @@ def crop_to_masks(slot: int, pixels: Array, masks: Array, frames: Array) -> None
         if top or frame[WIDTH] < width:
             for plane in (pixels, masks):
                 for row in range(frame[HEIGHT]):
-                    source, target = plane[start + (top + row) * width + left :], plane[start + row * frame[WIDTH] :]
+                    source, target = (
+                        plane[start + (top + row) * width + left :],
+                        plane[start + row * frame[WIDTH] :],
+                    )
                     for column in range(frame[WIDTH]):
                         target[column] = source[column]

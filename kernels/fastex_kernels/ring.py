@@ -43,7 +43,13 @@ def ring_fields(points: int, radius: float) -> dict[str, Any]:
         rows.append([int(row), int(row), far_row, far_row])
         columns.append([int(column), far_column, int(column), far_column])
         weights.append([UNIT - sum(outer), *outer])
-    return {"points": points, "border": math.ceil(radius), "rows": rows, "columns": columns, "weights": weights}
+    return {
+        "points": points,
+        "border": math.ceil(radius),
+        "rows": rows,
+        "columns": columns,
+        "weights": weights,
+    }
 
 
 @helper
@@ -63,7 +69,9 @@ def require_ring(valid: Array, run: Run, inside: Array, ring: Record, offsets: A
 
 
 @helper
-def load_rings(image: Image, piece: int, ring: Record, centre_is_read: bool, block: Record, offsets: Array) -> Run:
+def load_rings(
+    image: Image, piece: int, ring: Record, centre_is_read: bool, block: Record, offsets: Array
+) -> Run:
     """`load_centres` for a ring, with its `offsets` filled in and the mask applied."""
     run = load_centres(image, piece, ring.border, block)
     place_ring(ring, run.pitch, offsets)
@@ -94,6 +102,12 @@ def sample(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Ve
     for corner in range(4):
         value += cast(load(grey, at + offsets[point, corner], LANES), np.int32) * ring.weights[point, corner]
     return value
+
+
+@inlined
+def least_grey_reaching(mean: float) -> int:
+    """The darkest pixel that is not below `mean`, ties included."""
+    return math.ceil(mean - TIE / UNIT)
 
 
 @inlined

@@ -73,7 +73,9 @@ def repeat(typing: Any, value: Any, dtype: Any, count: Any) -> Any:
 def lane_numbers(typing: Any, dtype: Any, count: Any) -> Any:
     """0, 1, 2 and so on."""
     vector = VectorType(dtype.dtype, count.literal_value)
-    return vector(dtype, count), lambda c, *_: ir.Constant(c.get_value_type(vector), list(range(vector.count)))
+    return vector(dtype, count), lambda c, *_: ir.Constant(
+        c.get_value_type(vector), list(range(vector.count))
+    )
 
 
 @_operation

@@ -1,0 +1,48 @@
+"""Circular difference patterns: bit p compares ring sample p with the one across the ring."""
+
+import numpy as np
+
+from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import COUNTER, count, flush, normalise
+from fastex_kernels.drawing import CODES, drawer
+from fastex_kernels.driver import kernel
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, binary, load_rings, sample, set_bit
+from fastex_kernels.simd import LANES, Vector
+
+PLAN = layout(totals=np.int64, threshold=np.int64, ring=RING)  # The threshold is on the scale of samples.
+WORK = layout(block=BLOCK, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
+
+
+@inlined
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
+    return load_rings(image, piece, plan.ring, False, work.block, work.offsets)
+
+
+@inlined
+def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
+    ring, grey, half = plan.ring, work.block.grey, plan.ring.points >> 1
+    for point in range(half):
+        rise = sample(grey, at, ring, work.offsets, point) - sample(
+            grey, at, ring, work.offsets, point + half
+        )
+        set_bit(work.bits, point, rise > plan.threshold + TIE)
+    return binary(work.bits, half)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    run = _prepare(image, piece, plan, work)
+    for at in range(run.start, run.stop, LANES):
+        count(work.counter, _codes_at(at, run, plan, work), valid_at(work.block, at), plan.totals)
+    flush(work.counter, plan.totals, totals)
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    normalise(totals, out)
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
+DRAW = drawer(PLAN, WORK, _prepare, _codes_at)

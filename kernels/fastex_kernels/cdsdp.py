@@ -1,0 +1,180 @@
+"""CDSDP and ICDSDP: differences across the ring, weighted by least squares, on the standardised image.
+
+With q the sample opposite p and δ = g_p − g_q, the weighted difference is d_p = δ − (W_p − 1)·g_q.
+W_p is close to 1, so this form keeps float32 from cancelling.
+"""
+
+import math
+
+import numpy as np
+
+from fastex_kernels.blocks import BLOCK, PLANE, Image, Run, count_valid, valid_at
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import (
+    COUNTER,
+    MOMENTS,
+    add_moments,
+    add_real,
+    count,
+    flush,
+    mean_and_variance,
+    normalise,
+    real,
+)
+from fastex_kernels.driver import kernel
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.ring import OFFSETS, RING, TIE, UNIT, load_rings, rotated, sample
+from fastex_kernels.simd import (
+    FOLDED,
+    LANES,
+    Vector,
+    absolute,
+    cast,
+    fold,
+    load,
+    multiply_add,
+    partial_sum,
+    repeat,
+    store,
+    total,
+    where,
+)
+
+_MEAN, _DEVIATION = 128, 20
+
+# The totals: moments, centres, seven real sums for each pair of opposite points, then counts.
+_CENTRES = MOMENTS
+_CROSS, _DIFFERENCES, _OPPOSITES = 0, 2, 4  # Σ δ·g_q, Σ δ² and Σ g_q².
+_SPREADS = 6  # Σ|d| and Σ d², for p and then for q.
+_PER_PAIR = 14
+COUNTS = _CENTRES + 1 + 12 * _PER_PAIR
+
+# The invariant form averages a histogram for each start. Codes of `starts` consecutive ones
+# overlap, so they are counted as one longer code, and cut apart at the end.
+PLAN = layout(
+    totals=np.int64, threshold=np.float64, invariant=np.int64, starts=np.int64, improved=np.int64, ring=RING
+)
+WORK = layout(
+    block=BLOCK, offsets=OFFSETS, codes=(np.uint32, PLANE), counter=COUNTER, histogram=(np.int64, 2**12)
+)
+
+Scale = tuple[int, float, float]  # standardised = (sample − origin)·factor + offset
+
+
+@inlined
+def _sums_of(pair: int) -> int:
+    return _CENTRES + 1 + pair * _PER_PAIR
+
+
+@inlined
+def _across(at: int, pair: int, scale: Scale, ring: Record, work: Record) -> tuple[Vector, Vector]:
+    """δ and g_q; both 0 where the centre does not count."""
+    origin, factor, offset = scale
+    near = sample(work.block.grey, at, ring, work.offsets, pair)
+    far = sample(work.block.grey, at, ring, work.offsets, pair + (ring.points >> 1))
+    valid = valid_at(work.block, at)
+    opposite = multiply_add(cast(far - origin, np.float32), factor, offset)
+    return where(valid, cast(near - far, np.float32) * factor, 0), where(valid, opposite, 0)
+
+
+@helper
+def _survey(run: Run, pair: int, scale: Scale, ring: Record, work: Record, sums: Array) -> None:
+    cross = differences = opposites = repeat(0, np.float64, FOLDED)
+    for at in range(run.start, run.stop, LANES):
+        difference, opposite = _across(at, pair, scale, ring, work)
+        cross += partial_sum(difference * opposite)
+        differences += partial_sum(difference * difference)
+        opposites += partial_sum(opposite * opposite)
+    add_real(sums, _CROSS, total(cross))
+    add_real(sums, _DIFFERENCES, total(differences))
+    add_real(sums, _OPPOSITES, total(opposites))
+
+
+@inlined
+def _add_spread(values: Vector, sums: Vector, squares: Vector) -> tuple[Vector, Vector]:
+    wide = cast(absolute(values), np.float64)  # The deviation is a small difference of these two sums.
+    return sums + fold(wide), squares + fold(wide * wide)
+
+
+@helper
+def _set_bits(run: Run, pair: int, scale: Scale, plan: Record, work: Record, sums: Array) -> None:
+    """Add the bits of a pair of opposite points to the codes, and sum their spread."""
+    cross, differences, opposites = real(sums, _CROSS), real(sums, _DIFFERENCES), real(sums, _OPPOSITES)
+    nears = opposites + 2 * cross + differences
+    near_slope = -cross / opposites if opposites > 0 else 0.0
+    far_slope = (cross + differences) / nears if nears > 0 else 0.0
+    bar, near_bit, far_bit = plan.threshold + TIE / UNIT, 1 << pair, 1 << pair + (plan.ring.points >> 1)
+    near_sum = near_squares = far_sum = far_squares = repeat(0, np.float64, FOLDED)
+    for at in range(run.start, run.stop, LANES):
+        difference, opposite = _across(at, pair, scale, plan.ring, work)
+        near = multiply_add(opposite, near_slope, difference)
+        far = (opposite + difference) * far_slope - difference
+        codes = load(work.codes, at - run.start, LANES) if pair else repeat(0, np.uint32, LANES)
+        codes = where(near > bar, codes | near_bit, codes)
+        store(work.codes, at - run.start, where(far > bar, codes | far_bit, codes))
+        if plan.improved:
+            near_sum, near_squares = _add_spread(near, near_sum, near_squares)
+            far_sum, far_squares = _add_spread(far, far_sum, far_squares)
+    for index, value in enumerate((total(near_sum), total(near_squares), total(far_sum), total(far_squares))):
+        add_real(sums, _SPREADS + 2 * index, value)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    if stage == 0:
+        add_moments(image, piece, work.block, totals)
+        return
+    whole, fraction, variance = mean_and_variance(totals)
+    gain = _DEVIATION / math.sqrt(variance) if variance > 0 else 0.0
+    scale, points = (whole * UNIT, gain / UNIT, _MEAN - gain * fraction), plan.ring.points
+    run = load_rings(image, piece, plan.ring, False, work.block, work.offsets)
+    if stage == 1:
+        totals[_CENTRES] += count_valid(work.block.valid, run)
+        for pair in range(points >> 1):
+            _survey(run, pair, scale, plan.ring, work, totals[_sums_of(pair) :])
+        return
+    for pair in range(points >> 1):
+        _set_bits(run, pair, scale, plan, work, totals[_sums_of(pair) :])
+    bins = plan.totals - COUNTS
+    for at in range(run.start, run.stop, LANES):
+        codes = load(work.codes, at - run.start, LANES)
+        for start in range(0, points if plan.invariant else 1, plan.starts):
+            count(work.counter, rotated(codes, start, points) & (bins - 1), valid_at(work.block, at), bins)
+    flush(work.counter, bins, totals[COUNTS:])
+
+
+@inlined
+def _deviation(totals: Array, at: int) -> float:
+    mean = real(totals, at) / totals[_CENTRES]
+    variance = real(totals, at + 2) / totals[_CENTRES] - mean * mean
+    return 0.0 if variance < 0 else math.sqrt(variance)
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    half = plan.ring.points >> 1
+    bins, counts = 1 << half, totals[COUNTS:]
+    for code in range(bins):
+        work.histogram[code] = 0
+    for start in range(plan.starts):  # Each round reads the lowest bits, then drops one.
+        size = plan.totals - COUNTS >> start
+        for high in range(0, size, bins):
+            part = counts[high:]
+            for code in range(bins):
+                work.histogram[code] += part[code]
+        for code in range(size >> 1):
+            counts[code] = counts[2 * code] + counts[2 * code + 1]
+    normalise(work.histogram[:], out[:bins])
+    spreads = out[bins:]
+    for pair in range(len(spreads)):
+        value, place = _deviation(totals, _sums_of(pair) + _SPREADS), pair
+        if plan.invariant:
+            value = (value + _deviation(totals, _sums_of(pair) + _SPREADS + 4)) / 2
+        value /= 10 * plan.ring.points
+        while plan.invariant and place and spreads[place - 1] > value:
+            spreads[place] = spreads[place - 1]
+            place -= 1
+        spreads[place] = value
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish, stages=3)

@@ -1,0 +1,55 @@
+"""The curvilinear integral: the mean length of a step along the grey surface, in four directions."""
+
+import numpy as np
+
+from fastex_kernels.blocks import Image, Run, count_valid
+from fastex_kernels.compiling import helper
+from fastex_kernels.counting import add_real, real
+from fastex_kernels.driver import kernel
+from fastex_kernels.pairs import PAIRS, STEPS, load_pairs
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import (
+    FOLDED,
+    LANES,
+    cast,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    partial_sum,
+    repeat,
+    square_root,
+    total,
+    where,
+)
+
+TOTALS = 3 * len(STEPS)  # For each direction, its pairs and the real sum of their lengths.
+
+PLAN = layout(totals=np.int64)
+WORK = layout(pairs=PAIRS)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    pairs = work.pairs
+    for direction, (down, across) in enumerate(STEPS):
+        size = load_pairs(image, piece, down, across, pairs)
+        ground = (image.height * across * across + image.width * down * down) / 256
+        lengths = repeat(0, np.float64, FOLDED)
+        for at in range(0, size, LANES):
+            first, second = load(pairs.first, at, LANES), load(pairs.second, at, LANES)
+            rise = cast(maximum(first, second) - minimum(first, second), np.float32)
+            lengths += partial_sum(
+                where(load(pairs.valid, at, LANES) != 0, square_root(multiply_add(rise, rise, ground)), 0)
+            )
+        totals[3 * direction] += count_valid(pairs.valid, Run(0, size, 0))
+        add_real(totals, 3 * direction + 1, total(lengths))
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    for direction in range(len(out)):
+        out[direction] = real(totals, 3 * direction + 1) / totals[3 * direction]
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish)

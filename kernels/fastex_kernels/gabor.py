@@ -1,0 +1,114 @@
+"""The energy of round Gabor filters.
+
+cos(ax − by) = cos ax·cos by + sin ax·sin by, so a filter is the sum of two separable ones, and its
+mirror image is their difference. Filters are run in groups of up to four: 0°, 90°, θ and 180° − θ.
+"""
+
+import math
+
+import numpy as np
+
+from fastex_kernels.blocks import (
+    BLOCK,
+    Area,
+    Image,
+    Run,
+    centres,
+    count_valid,
+    erode,
+    grown,
+    is_masked,
+    load_centres,
+    require,
+)
+from fastex_kernels.compiling import helper
+from fastex_kernels.counting import MOMENTS, add_moments, add_real, real
+from fastex_kernels.driver import kernel
+from fastex_kernels.filters import (
+    CENTRED,
+    FILTERED_ROWS,
+    ROW,
+    STRIP,
+    TAPS,
+    filter_at,
+    remove_mean,
+    valid_in_strip,
+)
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.simd import FOLDED, partial_sum, repeat, store, total, where
+
+MAX_WAVELENGTHS = MAX_ORIENTATIONS = 16
+_MAX_GROUPS = MAX_WAVELENGTHS * MAX_ORIENTATIONS // 2
+_CENTRES, ENERGIES = MOMENTS, MOMENTS + 1  # The totals; each column has a real sum.
+
+PLAN = layout(
+    totals=np.int64,
+    border=np.int64,
+    groups=np.int64,
+    reaches=(np.int64, _MAX_GROUPS),
+    columns=(np.int64, (_MAX_GROUPS, 4)),  # −1 for a filter that the group lacks.
+    along_rows=(np.float32, (_MAX_GROUPS, *TAPS)),
+    along_columns=(np.float32, (_MAX_GROUPS, *TAPS)),
+)
+WORK = layout(block=BLOCK, centred=CENTRED, rows=FILTERED_ROWS)
+
+
+@helper
+def _add_strip(
+    run: Run, area: Area, left: int, group: int, plan: Record, work: Record, totals: Array
+) -> None:
+    reach, columns, across, down = (
+        plan.reaches[group],
+        plan.columns[group],
+        plan.along_rows[group],
+        plan.along_columns[group],
+    )
+    level = upright = rising = falling = repeat(0, np.float64, FOLDED)
+    for row in range(-2 * reach, area.height):
+        filtered = filter_at(work.centred, run.start + (row + reach) * run.pitch + left, 1, across, reach)
+        for index in range(4):
+            store(work.rows, (row + 2 * reach) * ROW + index * STRIP, filtered[index])
+        if row < 0:
+            continue
+        at, valid = (row + reach) * ROW, valid_in_strip(work.block.valid, run, area, row, left)
+        if columns[0] >= 0:
+            response = filter_at(work.rows, at, ROW, down, reach)[0]
+            level += partial_sum(where(valid, response * response, 0))
+            response = filter_at(work.rows, at + STRIP, ROW, down, reach)[1]
+            upright += partial_sum(where(valid, response * response, 0))
+        if columns[2] >= 0:
+            cosines = filter_at(work.rows, at + 2 * STRIP, ROW, down, reach)[2]
+            sines = filter_at(work.rows, at + 3 * STRIP, ROW, down, reach)[3]
+            rising += partial_sum(where(valid, (cosines + sines) * (cosines + sines), 0))
+            falling += partial_sum(where(valid, (cosines - sines) * (cosines - sines), 0))
+    for index, energy in enumerate((total(level), total(upright), total(rising), total(falling))):
+        if columns[index] >= 0:
+            add_real(totals, ENERGIES + 2 * columns[index], energy)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    if stage == 0:
+        add_moments(image, piece, work.block, totals)
+        return
+    area, block = centres(image, piece, plan.border), work.block
+    if area.height == 0:
+        return
+    run, around = load_centres(image, piece, plan.border, block), grown(area, plan.border)
+    if is_masked(image):
+        erode(block.inside, around, 2 * plan.border + 1)
+        require(block.valid, run, block.inside, -run.start)
+    totals[_CENTRES] += count_valid(block.valid, run)
+    remove_mean(block.grey, around, totals, work.centred)
+    for left in range(0, area.width, STRIP):
+        for group in range(plan.groups):
+            _add_strip(run, area, left, group, plan, work, totals)
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    for column in range(len(out)):
+        out[column] = math.sqrt(real(totals, ENERGIES + 2 * column) / totals[_CENTRES])
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish, stages=2)

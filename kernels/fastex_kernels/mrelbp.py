@@ -1,0 +1,156 @@
+"""Median robust extended LBP: rings of eight at four radii, each sampled from its own median filter."""
+
+import numpy as np
+
+from fastex_kernels.blocks import (
+    BLOCK,
+    PLANE,
+    Area,
+    Image,
+    Run,
+    centres,
+    copy_padded,
+    copy_run,
+    count_valid,
+    erode,
+    grown,
+    is_masked,
+    mark_centres,
+    overlap,
+    require,
+    sum_valid,
+    valid_at,
+)
+from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.counting import COUNTER, count, flush, normalise_each
+from fastex_kernels.driver import kernel
+from fastex_kernels.medians import HISTORY, median_3, median_5, median_7, median_9
+from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.ring import (
+    BITS,
+    OFFSETS,
+    RING,
+    TIE,
+    grey_at,
+    least_grey_reaching,
+    place_ring,
+    require_ring,
+    riu2,
+    sample,
+    set_bit,
+)
+from fastex_kernels.simd import LANES, cast, load, repeat, store
+
+RADII = (2, 4, 6, 8)
+POINTS = 8
+BINS = 200
+_MARGIN = 4  # The reach of the widest median.
+_CENTRES, _GREYS, COUNTS = 0, 4, 8  # The totals; the first two for each radius.
+
+_RINGS = layout(first=RING, second=RING, third=RING, fourth=RING)
+PLAN = layout(totals=np.int64, rings=_RINGS)
+_SCALE = layout(medians=(np.uint8, PLANE), inside=(np.uint8, PLANE), offsets=OFFSETS)
+WORK = layout(
+    block=BLOCK,
+    history=HISTORY,
+    first=_SCALE,
+    second=_SCALE,
+    third=_SCALE,
+    fourth=_SCALE,
+    samples=(np.int32, POINTS * LANES),
+    intensities=BITS,
+    differences=BITS,
+    counter=COUNTER,
+)
+
+
+@helper
+def _load(image: Image, piece: int, every_median: bool, plan: Record, work: Record) -> Area:
+    """Filter the piece and what its rings reach. Returns the area that the planes hold."""
+    around = grown(
+        overlap(grown(centres(image, piece, 0), RADII[-1]), 0, 0, image.height, image.width), _MARGIN
+    )
+    block, rings = work.block, plan.rings
+    copy_padded(image.pixels, image, around, True, block.grey)
+    median_3(block.grey, around, _MARGIN, work.history, work.first.medians)
+    if every_median:
+        median_5(block.grey, around, _MARGIN, work.history, work.second.medians)
+        median_7(block.grey, around, _MARGIN, work.history, work.third.medians)
+        median_9(block.grey, around, _MARGIN, work.history, work.fourth.medians)
+    if is_masked(image):
+        copy_padded(image.mask, image, around, True, block.inside)
+    for index, scale in enumerate((work.first, work.second, work.third, work.fourth)):
+        place_ring((rings.first, rings.second, rings.third, rings.fourth)[index], around.width, scale.offsets)
+        if is_masked(image):
+            erode(block.inside, around, 3)  # Each median is two wider than the last.
+            copy_run(
+                block.inside, 0, around.height * around.width, scale.inside, (index + 1) * (around.width + 1)
+            )
+    return around
+
+
+@inlined
+def _count(
+    run: Run,
+    innermost: bool,
+    bright: int,
+    ring: Record,
+    scale: Record,
+    inner_ring: Record,
+    inner: Record,
+    work: Record,
+) -> None:
+    for at in range(run.start, run.stop, LANES):
+        mean = repeat(0, np.int32, LANES)
+        for point in range(POINTS):
+            value = sample(scale.medians, at, ring, scale.offsets, point)
+            store(work.samples, point * LANES, value)
+            mean += value >> 3
+            before = (
+                grey_at(inner.medians, at)
+                if innermost
+                else sample(inner.medians, at, inner_ring, inner.offsets, point)
+            )
+            set_bit(work.differences, point, value >= before - TIE)
+        for point in range(POINTS):
+            set_bit(work.intensities, point, load(work.samples, point * LANES, LANES) >= mean - TIE)
+        codes = riu2(work.intensities, POINTS) * (POINTS + 2) + riu2(work.differences, POINTS)
+        codes += codes + cast(load(work.first.medians, at, LANES) >= bright, np.uint8)
+        count(work.counter, codes, valid_at(work.block, at), BINS)
+
+
+@helper
+def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    around, valid = _load(image, piece, stage == 1, plan, work), work.block.valid
+    rings = plan.rings.first, plan.rings.second, plan.rings.third, plan.rings.fourth
+    scales = work.first, work.second, work.third, work.fourth
+    for index in range(len(RADII)):
+        ring, scale, inner_ring, inner = (
+            rings[index],
+            scales[index],
+            rings[max(index - 1, 0)],
+            scales[max(index - 1, 0)],
+        )
+        area = centres(image, piece, ring.border)
+        if area.height == 0:
+            continue
+        run = mark_centres(valid, area, around)
+        if is_masked(image):
+            require(valid, run, work.first.inside, 0)
+            require_ring(valid, run, scale.inside, ring, scale.offsets)
+            require_ring(valid, run, inner.inside, inner_ring, inner.offsets)
+        if stage == 0:
+            totals[_CENTRES + index] += count_valid(valid, run)
+            totals[_GREYS + index] += sum_valid(work.first.medians, valid, run)
+        else:
+            bright = least_grey_reaching(totals[_GREYS + index] / max(totals[_CENTRES + index], 1))
+            _count(run, index == 0, bright, ring, scale, inner_ring, inner, work)
+            flush(work.counter, BINS, totals[COUNTS + index * BINS :])
+
+
+@helper
+def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
+    normalise_each(totals[COUNTS:], BINS, out)
+
+
+KERNEL = kernel(PLAN, WORK, _accumulate, _finish, stages=2)
