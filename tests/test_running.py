@@ -12,6 +12,7 @@ from tests import concurrent_use
 
 # Only a hang should reach this, even when every kernel has to be compiled.
 PATIENCE_SECONDS = 280
+LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS")
 PREAMBLE = """
 import multiprocessing, numba, numpy as np, fastex as fx
 stack = np.zeros((64, 128, 128), np.uint8)
@@ -24,7 +25,7 @@ def runtime_started():
 
 
 def output_of(*arguments, **variables):
-    environment = os.environ | {"NUMBA_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"} | variables
+    environment = {name: value for name, value in os.environ.items() if name not in LIMITS} | variables
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, *arguments], env=environment, process_group=0, **pipes) as process:
         try:
@@ -72,7 +73,7 @@ print(runtime_started(), multiprocessing.get_start_method())
     assert output_of("-c", PREAMBLE + program) == ["True forkserver"]
 
 
-@pytest.mark.parametrize("variable", ["NUMBA_NUM_THREADS", "OMP_NUM_THREADS"])
+@pytest.mark.parametrize("variable", LIMITS)
 def test_a_limit_of_one_thread_is_honoured(variable):
     program = "fx.LBP()(stack)\nprint(runtime_started())"
     assert output_of("-c", PREAMBLE + program, **{variable: "1"}) == ["False"]

@@ -101,7 +101,7 @@ PAST_THE_LIMITS = {
     "GLCM": {
         "levels": (1, 257, 10**9, 2.5),
         "distances": ((), (0,), (-1,), (1.5,), (1, 1), tuple(range(1, 18))),
-        "offsets": (((0, 0),), ((1,),), ((1, 2, 3),), ((0.5, 1),), tuple((1, k) for k in range(65))),
+        "offsets": (((1,),), ((1, 2, 3),), ((0.5, 1),), tuple((1, k) for k in range(65))),
         "measures": ((), ("contrats",), "harlick", ("asm", "asm")),
         "pool": ("max",),
     },

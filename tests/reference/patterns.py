@@ -17,6 +17,11 @@ def counted_rings(image, points, radius):
     return counted(*centres_and_rings(image, points, radius))
 
 
+def counted_samples(image, points, radius):
+    """Samples (points, n) for descriptors that do not read the centre, which may then be outside the mask."""
+    return counted(centres_and_rings(image, points, radius)[1])[0]
+
+
 def number(bits):
     return sum(bit.astype(np.int64) << p for p, bit in enumerate(bits))
 
@@ -65,7 +70,7 @@ def variance_bins(image, g, bins):
 
 
 def var(image, points=8, radius=1, bins=128):
-    _, g = counted_rings(image, points, radius)
+    g = counted_samples(image, points, radius)
     return histogram(variance_bins(image, g, bins), bins)
 
 
@@ -84,7 +89,7 @@ def cdp_codes(image, points=8, radius=1, threshold=0):
 
 
 def cdp(image, points=8, radius=1, threshold=0):
-    _, g = counted_rings(image, points, radius)
+    g = counted_samples(image, points, radius)
     return histogram(opposite_differences(g, threshold), 2 ** (points // 2))
 
 
@@ -92,7 +97,7 @@ def weighted_differences(image, points, radius):
     """d_p at every centre that counts, (points, n)."""
     deviation = math.sqrt(variance(image))
     standard = 128 + (image - mean(image)) * (20 / deviation if deviation > 0 else 0)
-    _, g = counted_rings(standard, points, radius)
+    g = counted_samples(standard, points, radius)
     opposite = np.roll(g, -(points // 2), axis=0)
     weights = np.array([mean(a * b) / mean(b * b) for a, b in zip(g, opposite, strict=True)])
     return g - weights[:, None] * opposite
