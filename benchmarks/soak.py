@@ -1,6 +1,7 @@
 """Long runs that check large batches: `python benchmarks/soak.py --help`. Each exits non-zero on a miss."""
 
 import contextlib
+import multiprocessing
 import os
 import random
 import signal
@@ -150,9 +151,9 @@ def peak_megabytes(source: object, out: Path) -> float:
     parent = psutil.Process(run.pid)
     while run.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
-            peak = max(
-                peak, sum(each.memory_info().rss for each in (parent, *parent.children(recursive=True)))
-            )
+            # Until a child has started its own program, it shows the parent's memory, which it shares.
+            children = [each for each in parent.children(recursive=True) if each.cmdline() != run.args]
+            peak = max(peak, sum(each.memory_info().rss for each in (parent, *children)))
         time.sleep(0.005)
     finish(run)
     return peak / 1e6
@@ -230,8 +231,13 @@ def files(scratch: Path, count: int) -> None:
     """The whole command on a folder, against two processes of Pillow, mahotas and scikit-image."""
     folder = write_pngs(scratch / "in", count, 128)
     ours = command_seconds(folder, scratch / "out.h5")
+    # Two processes that each start a BLAS thread for every core would slow each other many times over.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
     began = time.perf_counter()
-    with ProcessPoolExecutor(2) as pool, h5py.File(scratch / "peer.h5", "w") as file:
+    with (
+        ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
+        h5py.File(scratch / "peer.h5", "w") as file,
+    ):
         file["features"] = list(pool.map(peer_row, sorted(folder.rglob("*.png")), chunksize=64))
     theirs = time.perf_counter() - began
     report(f"{count:,} PNGs: {ours:.1f} s against {theirs:.1f} s, {theirs / ours:.1f}×", theirs >= 10 * ours)

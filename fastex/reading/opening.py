@@ -3,7 +3,7 @@
 import glob
 import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,16 @@ def open_source(source: Any, masks: Any = None, regions: Any = None) -> Source:
         )
     if getattr(getattr(source, "dtype", None), "kind", "") in ("O", "U", "T") and len(source.shape) == 1:
         source = list(source)  # a column of paths or of images
+    if isinstance(source, Set) and all(map(is_path, source)):
+        source = sorted(source, key=os.fspath)
     if isinstance(source, Iterator):
         first = list(itertools.islice(source, 1))
         source = itertools.chain(first, source)
         if first and is_path(first[0]):
             source = list(source)
     if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        if len(source) == 1 and os.path.isdir(source[0]):
+            return _open_files(os.fspath(source[0]), masks, regions)
         return _open_files([os.path.abspath(path) for path in source], masks, regions)
     return _open_arrays(source, masks, regions)
 

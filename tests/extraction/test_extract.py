@@ -28,7 +28,7 @@ def test_the_default_is_letrist():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"descriptors": "lpb"}, "LBP"),
+        ({"descriptors": "glmc"}, "GLCM"),
         ({"descriptors": "LBP(points=16, radius=9)"}, "19"),
         ({"labels": ["a"]}, "1 labels for 2"),
         ({"labels": "ab"}, "must be a list"),

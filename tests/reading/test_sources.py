@@ -37,6 +37,8 @@ def test_globs_files_and_lists(tmp_path):
     table = fx.extract(paths, LBP)
     assert table.ids.tolist() == ["sand/0005.png", "bark/0001.png", "sand/0005.png#2", "gone.png"]
     assert np.array_equal(table.values[:3], LBP(stack[[5, 1, 5]])) and list(table.errors) == ["gone.png"]
+    assert fx.extract(set(paths[:2]), LBP).ids.tolist() == ["bark/0001.png", "sand/0005.png"]
+    assert set(fx.extract([tmp_path], LBP).labels) == {"bark", "sand"}
     assert np.array_equal(fx.extract(iter(paths[:2]), LBP).values, table.values[:2])
 
 
