@@ -3,8 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from fastex.errors import FastexError
-from fastex.version import __version__
+from fastex.errors import FastexError as FastexError
+from fastex.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastex.descriptors import *  # noqa: F403

@@ -65,15 +65,15 @@ def _offset(pair: Any) -> tuple[int, int]:
     )
 
 
-def count_ordered_pairs(
-    batch: Batch, offsets: np.ndarray, levels: int, side: int, threads: int | None
+def count_matrices(
+    batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
 ) -> np.ndarray:
-    """Counts of shape (images, side, side, offsets), after reducing greys to `levels`, which must stay below `side`."""
+    """Counts of shape (images, side, side, offsets), for greys that stay below `side` once reduced to `levels`."""
     cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
     out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
     slots = slot_count(threads, len(batch), cost)
     works = workspace(glcm_matrix.count_matrices, slots, glcm_matrix.WORK.itemsize)
-    arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, works, out
+    arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, symmetric, works, out
     run(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
     return out[:, :cells].reshape(len(batch), side, side, len(offsets))
 
@@ -184,10 +184,8 @@ class GLCM(Descriptor):
         parts = [np.empty((0, len(self._offsets), self.levels, self.levels), np.int64)]
         for batch in batches:
             batch.check_sizes(self)
-            counts = count_ordered_pairs(batch, self._offsets, self.levels, self.levels, threads).transpose(
-                0, 3, 1, 2
-            )
-            parts.append(np.add(counts, counts.swapaxes(2, 3), dtype=np.int64, order="C"))
+            counts = count_matrices(batch, self._offsets, self.levels, self.levels, True, threads)
+            parts.append(counts.transpose(0, 3, 1, 2).astype(np.int64, order="C"))
         matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
         return matrices[0] if single else matrices
 

@@ -8,10 +8,11 @@ import numpy as np
 from numba import boolean
 
 from fastex_kernels.blocks import BLOCK, PIECE, Image, is_masked
-from fastex_kernels.compiling import helper, inlined, reads, worker, writes
+from fastex_kernels.compiling import reads, worker, writes
 from fastex_kernels.counting import add_moments, mean_and_variance
 from fastex_kernels.driver import BATCH, HEIGHT, WIDTH, image_at, kernel
 from fastex_kernels.filters import STRIP
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout, unpack
 from fastex_kernels.simd import Vector, lane_numbers, load, multiply_add, repeat, store, view, where
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     LANES,

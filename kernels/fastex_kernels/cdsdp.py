@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, PLANE, Image, Run, count_valid, valid_at
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import (
     COUNTER,
     MOMENTS,
@@ -22,6 +21,7 @@ from fastex_kernels.counting import (
     real,
 )
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import OFFSETS, RING, TIE, UNIT, load_rings, rotated, sample
 from fastex_kernels.simd import (

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastex_kernels.compiling import helper, inlined, reads, worker, writes
+from fastex_kernels.compiling import reads, worker, writes
 from fastex_kernels.driver import claim_range
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array
 from fastex_kernels.simd import LANES, Vector, bits_of, lane, load, multiply_add, repeat
 

@@ -5,24 +5,19 @@ import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
 from numba import config, types
 from numba.core import caching
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.core.runtime import rtsys
 
 from fastex_kernels import compile_listeners
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # Kernels allocate nothing, so they go without reference counts, which are atomic and costly.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
-
-helper: Callable[[Function], Function] = register_jitable(**_OPTIONS)
-inlined: Callable[[Function], Function] = register_jitable(forceinline=True, **_OPTIONS)
 
 # Numba checks only the file of the cached function, and so misses a change to what it calls.
 _SOURCES = hashlib.sha256(
@@ -48,17 +43,12 @@ def writes(dtype: type, dimensions: int = 1) -> Any:
     return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C")
 
 
-def named(function: Function, name: str) -> Function:
-    """Tell a closure from its siblings: cached code is linked by name."""
-    function.__name__ = function.__qualname__ = name
-    return function
-
-
 class _Cache(caching.FunctionCache):
     """One file per kernel, sources, CPU and bounds checking, so that writers cannot mix them up."""
 
-    def __init__(self, function: Callable[..., Any], target: Any) -> None:
+    def __init__(self, function: Callable[..., Any], target: Any, allocates: bool) -> None:
         super().__init__(function)
+        self._allocates = allocates
         self._stem = self._impl.filename_base.partition("-")[0]
         build = repr((target.magic_tuple(), config.BOUNDSCHECK, numba.__version__, np.__version__))
         python = self._impl.filename_base.rpartition(".")[2]
@@ -67,6 +57,12 @@ class _Cache(caching.FunctionCache):
 
     def _index_key(self, signature: Any, target: Any) -> str:
         return _SOURCES
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, which takes longer than all the rest of starting up.
+        if self._allocates:
+            rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError):  # A full disk costs a compile, not the run.
@@ -102,7 +98,9 @@ class Worker:
     def _compile(self) -> Any:
         dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **self._options)(self.function)
         with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-            dispatcher._cache = _Cache(self.function, dispatcher.targetctx.codegen())
+            dispatcher._cache = _Cache(
+                self.function, dispatcher.targetctx.codegen(), "parallel" in self._options
+            )
         compile_afresh = dispatcher._compiler.compile
 
         def announce_and_compile(*arguments: Any) -> Any:

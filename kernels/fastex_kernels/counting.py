@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastex_kernels.blocks import Image, centres, copy_area, fill, is_masked
-from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     LANES,

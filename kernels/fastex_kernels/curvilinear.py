@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastex_kernels.blocks import Image, Run, count_valid
-from fastex_kernels.compiling import helper
 from fastex_kernels.counting import add_real, real
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper
 from fastex_kernels.pairs import PAIRS, STEPS, load_pairs
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (

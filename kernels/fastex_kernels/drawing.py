@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fastex_kernels.blocks import PLANE, Image, centres
-from fastex_kernels.compiling import Worker, named, reads, writes
+from fastex_kernels.compiling import Worker, reads, writes
 from fastex_kernels.driver import claim_range
+from fastex_kernels.helpers import named
 from fastex_kernels.records import Array, unpack
 from fastex_kernels.simd import LANES, Vector, store
 

@@ -18,7 +18,8 @@ from numba import njit, types
 from numba.extending import overload
 
 from fastex_kernels.blocks import Image, piece_count
-from fastex_kernels.compiling import Worker, helper, inlined, named, reads, worker, writes
+from fastex_kernels.compiling import Worker, reads, worker, writes
+from fastex_kernels.helpers import helper, inlined, named
 from fastex_kernels.records import Array, Record, claim, unpack
 
 START, HEIGHT, WIDTH, MASKED = range(4)  # The columns of `frames`, which place images in a buffer.

@@ -6,8 +6,8 @@ Rows are filtered first, because their unaligned loads are then shared by severa
 import numpy as np
 
 from fastex_kernels.blocks import MAX_BORDER, PIECE, PLANE, Area, Run
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import mean_and_variance
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array
 from fastex_kernels.simd import LANES, Vector, cast, lane_numbers, load, multiply_add, repeat, store
 

@@ -21,7 +21,6 @@ from fastex_kernels.blocks import (
     load_centres,
     require,
 )
-from fastex_kernels.compiling import helper
 from fastex_kernels.counting import MOMENTS, add_moments, add_real, real
 from fastex_kernels.driver import kernel
 from fastex_kernels.filters import (
@@ -34,6 +33,7 @@ from fastex_kernels.filters import (
     remove_mean,
     valid_in_strip,
 )
+from fastex_kernels.helpers import helper
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import FOLDED, partial_sum, repeat, store, total, where
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import Image, piece_count
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.driver import kernel
 from fastex_kernels.glcm_measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
 from fastex_kernels.glcm_table import (
@@ -21,6 +20,7 @@ from fastex_kernels.glcm_table import (
     merge_copies,
     table_size,
 )
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.pairs import PAIRS, load_pairs
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import LANES, cast, lane, lane_numbers, load, multiply_add, repeat, store, total

@@ -8,9 +8,10 @@ import numpy as np
 
 from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import divide_up
-from fastex_kernels.compiling import helper, inlined, reads, worker, writes
+from fastex_kernels.compiling import reads, worker, writes
 from fastex_kernels.driver import claim_range
 from fastex_kernels.glcm_measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout, unpack
 from fastex_kernels.simd import Vector, lane, load, repeat
 

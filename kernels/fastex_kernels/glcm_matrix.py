@@ -1,7 +1,7 @@
 """Plain co-occurrence matrices, for callers who want the counts themselves."""
 
 import numpy as np
-from numba import int64
+from numba import boolean, int64
 
 from fastex_kernels.blocks import piece_count
 from fastex_kernels.compiling import reads, worker, writes
@@ -14,7 +14,16 @@ from fastex_kernels.simd import LANES, cast, load, where
 WORK = layout(pairs=PAIRS, spill=(np.uint32, LANES))
 
 
-@worker(writes(np.int64), *BATCH, reads(np.int64, 2), int64, int64, writes(np.uint8, 2), writes(np.uint32, 2))
+@worker(
+    writes(np.int64),
+    *BATCH,
+    reads(np.int64, 2),
+    int64,
+    int64,
+    boolean,
+    writes(np.uint8, 2),
+    writes(np.uint32, 2),
+)
 def count_matrices(
     slot: int,
     cursor: Array,
@@ -24,13 +33,13 @@ def count_matrices(
     offsets: Array,
     levels: int,
     side: int,
+    symmetric: bool,
     works: Array,
     out: Array,
 ) -> None:
-    """Count ordered pairs of each image at each offset.
+    """Count the pairs of each image at each offset; if `symmetric`, in both orders.
 
-    A row of `out` is laid out
-    as (side, side, offsets), followed by one cell per offset for the pairs that do not count.
+    A row of `out` holds (side, side, offsets), then a cell per offset for the pairs that do not count.
     """
     work = unpack(works[slot], WORK)
     first, stop = claim_range(cursor)
@@ -42,7 +51,10 @@ def count_matrices(
                     size = load_pairs(image, piece, offsets[offset, 0], offsets[offset, 1], work.pairs)
                     for at in range(0, size, LANES):
                         row = cast(levels_at(work.pairs.first, at, levels), np.uint32)
-                        cell = row * side + cast(levels_at(work.pairs.second, at, levels), np.uint32)
-                        cell = where(load(work.pairs.valid, at, LANES) != 0, cell, side * side)
-                        increment(out[index], cell * len(offsets) + offset, work.spill)
+                        column = cast(levels_at(work.pairs.second, at, levels), np.uint32)
+                        valid = load(work.pairs.valid, at, LANES) != 0
+                        for _ in range(1 + symmetric):
+                            cell = where(valid, row * side + column, side * side)
+                            increment(out[index], cell * len(offsets) + offset, work.spill)
+                            row, column = column, row
         first, stop = claim_range(cursor)

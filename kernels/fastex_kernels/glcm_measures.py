@@ -6,7 +6,7 @@ column of `work.sums`, and the formulas run across columns.
 
 import numpy as np
 
-from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import Vector, exponential, load, maximum, square_root, store, where
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import COPIES, increment
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.pairs import levels_at
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (

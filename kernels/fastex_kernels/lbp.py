@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import COUNTER, count, flush, normalise
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import (
     BITS,

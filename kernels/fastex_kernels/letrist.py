@@ -25,7 +25,6 @@ from fastex_kernels.blocks import (
     piece_count,
     require,
 )
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import (
     COUNTER,
     MOMENTS,
@@ -47,6 +46,7 @@ from fastex_kernels.filters import (
     remove_mean,
     valid_in_strip,
 )
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     FOLDED,

@@ -19,8 +19,8 @@ from fastex_kernels.blocks import (
     is_masked,
     piece_count,
 )
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.pairs import STEPS
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from fastex_kernels.blocks import Image, centres, divide_up, is_masked
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import COPIES, add_real, real
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     FOLDED,

@@ -7,10 +7,10 @@ and a bin's count is the number of ones in the AND of four such planes.
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, Image, Run, is_masked, load_centres, require, valid_at
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import normalise_each
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     LANES,

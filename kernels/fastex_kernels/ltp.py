@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, Image, valid_at
-from fastex_kernels.compiling import helper
 from fastex_kernels.counting import COUNTER, count, flush, normalise_each
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, grey_at, load_rings, riu2, sample, set_bit
 from fastex_kernels.simd import LANES

@@ -12,7 +12,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from fastex_kernels.blocks import Area
-from fastex_kernels.compiling import helper, named
+from fastex_kernels.helpers import helper, named
 from fastex_kernels.records import Array
 from fastex_kernels.simd import LANES, address, store
 from fastex_kernels.vector_type import VectorType, call_llvm

@@ -21,9 +21,9 @@ from fastex_kernels.blocks import (
     sum_valid,
     valid_at,
 )
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import COUNTER, count, flush, normalise_each
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.medians import HISTORY, median_3, median_5, median_7, median_9
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import (

@@ -14,7 +14,7 @@ from fastex_kernels.blocks import (
     overlap,
     require,
 )
-from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import LANES, SLACK, Vector, cast, load
 

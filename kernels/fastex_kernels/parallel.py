@@ -11,7 +11,8 @@ from numba import prange, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastex_kernels.compiling import Worker, named, writes
+from fastex_kernels.compiling import Worker, writes
+from fastex_kernels.helpers import named
 from fastex_kernels.records import Array
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastex_kernels.blocks import Image, Run, is_masked, load_centres, require
-from fastex_kernels.compiling import helper, inlined
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import LANES, Vector, cast, load, repeat, store, where
 

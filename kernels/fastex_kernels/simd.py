@@ -9,7 +9,7 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fastex_kernels.compiling import inlined
+from fastex_kernels.helpers import inlined
 from fastex_kernels.vector_type import VectorType, broadcast, call_llvm, shared_vector, shuffle
 
 Vector: TypeAlias = Any

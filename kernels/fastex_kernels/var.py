@@ -3,10 +3,10 @@
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
-from fastex_kernels.compiling import helper, inlined
 from fastex_kernels.counting import COUNTER, MOMENTS, add_moments, count, flush, mean_and_variance, normalise
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
+from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, UNIT, grey_at, load_rings, riu2, sample, set_bit
 from fastex_kernels.simd import LANES, Vector, cast, log2, maximum, minimum, multiply_add, repeat, view

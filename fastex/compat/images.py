@@ -1,0 +1,29 @@
+"""The images that the drop-in calls take: the originals use values as they are, so nothing is scaled."""
+
+from typing import Any
+
+import numpy as np
+
+from fastex.batch import MAX_PIXELS
+from fastex.errors import FastexError
+
+
+def as_levels(image: Any, floats: bool = False) -> np.ndarray:
+    """A 2-D image of whole numbers from 0 to 255, as uint8."""
+    values = np.asarray(image)
+    if values.ndim != 2 or not 0 < values.size <= MAX_PIXELS:
+        raise FastexError(
+            f"the image must be a 2-dimensional array of 1 to {MAX_PIXELS:,} pixels, not of shape {values.shape}"
+        )
+    if values.dtype.char == "B":
+        return values
+    if values.dtype.kind not in ("buif" if floats else "bui"):
+        raise FastexError(f"the image must hold integers, not {values.dtype}; convert it to uint8")
+    if values.min() >= 0 and values.max() <= 255:
+        levels = values.astype(np.uint8)
+        if values.dtype.kind != "f" or np.array_equal(levels, values):
+            return levels
+    raise FastexError(
+        f"fastex.compat takes whole numbers from 0 to 255, and this {values.dtype} image runs from {values.min()} "
+        f"to {values.max()}: convert it to uint8, or call a fastex descriptor with value_range=(lo, hi)"
+    )
