@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastex as fx
+from fastex import running
 from fastex.descriptors import REGISTRY, parse
 from tests.descriptors import draws
 from tests.descriptors.agreement import DECIDED_IN_INTEGERS, assert_close, histograms
@@ -85,6 +86,21 @@ def test_memory_layout_changes_nothing(cases, tmp_path):
         for other_images, other_masks in pairs:
             assert_array_equal(descriptor(other_images), descriptor(images))
             assert_array_equal(descriptor(other_images, other_masks), descriptor(images, masks))
+
+
+def test_an_interrupted_call_leaves_nothing_behind(kind, rng, monkeypatch):
+    descriptor, image = REGISTRY[kind](), draws.image(rng, (701, 773), "noise")
+    expected, spread = descriptor(image[:50, :50]), running._spread
+
+    def spread_then_interrupt(*arguments):
+        spread(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(running, "_spread", spread_then_interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            descriptor(image, threads=2)
+    assert_array_equal(descriptor(np.tile(image[:50, :50], (128, 1, 1)), threads=2), [expected] * 128)
 
 
 def test_inputs_are_never_modified(cases):
