@@ -14,10 +14,10 @@ from fastex.cli.classifying import (
     stored_descriptors_option,
     tell,
 )
-from fastex.cli.options import overwrite_option, threads_option
+from fastex.cli.options import RangeCommand, overwrite_option, range_option, threads_option
 
 
-@click.command("predict")
+@click.command("predict", cls=RangeCommand)
 @click.argument("reference", metavar="REFERENCE.h5")
 @click.argument("sources", metavar="IMAGES...", nargs=-1, required=True)
 @click.option("-o", "--out", metavar="FILE.csv", help="Write the CSV here.  [default: standard output]")
@@ -29,6 +29,7 @@ from fastex.cli.options import overwrite_option, threads_option
 @click.option(
     "--vote", is_flag=True, help="One line a file: the commonest label of its tiles, regions or pages."
 )
+@range_option
 @threads_option
 @overwrite_option
 def command(
@@ -36,8 +37,8 @@ def command(
 ) -> None:
     """Label new images from a labelled feature file, as CSV.
 
-    The descriptors, grey range, channels and tiles are the reference's. IMAGES is any source of extract.
-    An image that fails gets an empty label, and the command exits non-zero.
+    The descriptors, channels and tiles are the reference's, and so is the grey range unless --range is given.
+    IMAGES is any source of extract. An image that fails gets an empty label and a non-zero exit.
     """
     from fastex.learning.prediction import predict
     from fastex.storing import load

@@ -68,17 +68,20 @@ def bars_figure(experiment: "Experiment") -> Any:
     axes = figure.subplots()
     columns = list(next(iter(experiment.rows.values())))
     height = 0.8 / len(columns)
-    marks = []
+    marks: dict[bool, list[tuple[float, float]]] = {True: [], False: []}
     for index, column in enumerate(columns):
         cells = [row[column] for row in experiment.rows.values()]
         places = np.arange(len(cells)) + (index + 0.5) * height - 0.4
         bars = axes.barh(places, [cell.accuracy for cell in cells], height, alpha=0.55)
-        axes.bar_label(bars, fmt="%.1f", label_type="center", size=8)
         bars.set_label(f"measured, split {column}" if len(columns) > 1 else "measured")
         for place, cell in zip(places, cells, strict=True):
-            marks += [(source["accuracy"], place) for source in cell.published]
-    if marks:
-        axes.scatter(*zip(*marks, strict=True), marker="D", s=18, color="black", zorder=3, label="published")
+            axes.text(1, place, f"{cell.accuracy:.1f}", va="center", size=8)
+            for source in cell.published:
+                marks[source["reproduced"]].append((source["accuracy"], place))
+    for reproduced, points in marks.items():
+        style, label = ("kD", "published") if reproduced else ("rX", "published, not reproduced")
+        if points:
+            axes.plot(*zip(*points, strict=True), style, markersize=5, label=label)
     axes.set_yticks(range(len(experiment.rows)), experiment.rows)
     axes.set(
         xlabel="% correct", xlim=(0, 101), ylim=(len(experiment.rows) - 0.4, -0.6), title=experiment.title

@@ -48,7 +48,7 @@ class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
         if not isinstance(self.n_neighbors, Integral) or not 1 <= self.n_neighbors <= len(references):
             raise FastexError(
                 f"n_neighbors must be a whole number from 1 to the number of training rows "
-                f"({len(references)}), not {self.n_neighbors!r}"
+                f"(n_samples={len(references)}), not {self.n_neighbors!r}"
             )
         self.references_ = references
         self.classes_, self.codes_ = np.unique(labels, return_inverse=True)
@@ -73,12 +73,7 @@ class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
         return self.codes_[nearest(queries, self.references_, self.n_neighbors, self.threads)[1]]
 
     def _check_histograms(self, X: np.ndarray) -> None:
-        try:
-            check_histograms(X, getattr(self, "feature_names_in_", None))
-        except FastexError as error:
-            # scikit-learn's tools recognise the fault by these words.
-            fault = "Negative values" if (X < 0).any() else "NaN or inf"
-            raise FastexError(f"{fault} in data: {error}") from None
+        check_histograms(X, getattr(self, "feature_names_in_", None))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -46,6 +46,7 @@ def predict(
     masks: str | None = None,
     regions: str | None = None,
     whole_images: bool = False,
+    value_range: Any = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Prediction:
@@ -64,9 +65,10 @@ def predict(
             out=os.path.join(folder, "features.h5"),
             masks=masks,
             regions=regions,
+            value_range=value_range or settings["value_range"],
             threads=threads,
             progress=progress,
-            **{key: settings[key] for key in ("value_range", "channels", "tile", "stride")},
+            **{key: settings[key] for key in ("channels", "tile", "stride")},
         )
         labels = _labels(table, samples, classifier, threads)
         notes = samples.notes

@@ -54,7 +54,8 @@ def _fusion_verdict(test3: Experiment) -> str:
         np.mean([cell.accuracy for cell in test3.rows[name].values()]) for name in ("LRS()", FUSED)
     )
     verdict = "**not reproduced**" if fused > alone else "reproduced"
-    return f"That fusion does not beat LRS: {verdict} ({fused:.1f} against {alone:.1f} on average)."
+    finding = f"The paper's finding that fusion does not help is {verdict}."
+    return f"Over all shares, fusion averages {fused:.1f} and LRS {alone:.1f}. " + finding
 
 
 def _plain(text: str) -> str:

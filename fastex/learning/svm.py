@@ -36,8 +36,8 @@ def tuned_svm(values: np.ndarray, labels: np.ndarray, images: np.ndarray, thread
     values = scaler.transform(values)
     rows = at_most(TUNING_ROWS, labels, images)
     penalty, gamma = _best_parameters(values[rows], labels[rows], images[rows], threads)
-    with threadpool_limits(thread_count(threads)):
-        predict = _fit(values, labels, penalty, gamma)
+    limited = threadpool_limits.wrap(thread_count(threads), "blas")
+    predict = limited(limited(_fit)(values, labels, penalty, gamma))
     return lambda queries: predict(scaler.transform(queries))
 
 
@@ -54,7 +54,10 @@ def side_by_side(
     work: Callable[[Job], Outcome], jobs: Iterable[Job], threads: int | None
 ) -> Iterator[Outcome]:
     """Map over threads, in order: libsvm uses one core, and releases the GIL."""
-    with threadpool_limits(1), ThreadPoolExecutor(min(thread_count(threads), MATRICES_AT_ONCE)) as pool:
+    with (
+        threadpool_limits(1, "blas"),
+        ThreadPoolExecutor(min(thread_count(threads), MATRICES_AT_ONCE)) as pool,
+    ):
         yield from pool.map(work, jobs)
 
 

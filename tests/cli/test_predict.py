@@ -51,6 +51,13 @@ def test_the_references_range_is_reused():
     assert set(answers("dark.npy").values()) == {"dark"}
 
 
+def test_new_images_may_have_a_range_of_their_own():
+    fx.extract(IMAGES, "glcm", labels=LABELS, out="f.h5")
+    save(Path(), NEW.astype(np.uint16) * 16, ["deep"] * 3)
+    assert "--range 0 4095" in refusal("predict", "f.h5", "deep")
+    assert answers("deep", "--range", 0, 4095) == ANSWERS
+
+
 def test_a_tiled_reference_labels_tiles_or_votes():
     fx.extract(IMAGES, "lbp", labels=LABELS, tile=32, out="f.h5")
     save(Path(), [np.hstack([NEW[0], NEW[2], NEW[2]])], ["mixed"])
