@@ -1,5 +1,6 @@
 """The same jobs done with other libraries, one image at a time. Each library is optional."""
 
+import importlib
 import math
 from functools import cache
 from types import ModuleType
@@ -50,8 +51,7 @@ def skimage_lbpvar(image: np.ndarray) -> np.ndarray:
 
 
 def opencv_lbph(image: np.ndarray) -> None:
-    from cv2 import face  # Only OpenCV's contrib builds have it.
-
+    face = importlib.import_module("cv2.face")  # Only OpenCV's contrib builds have it.
     face.LBPHFaceRecognizer_create(1, 8, 1, 1).train([image], np.zeros(1, np.int32))
 
 
@@ -90,7 +90,8 @@ def opencv_gabor(image: np.ndarray) -> np.ndarray:
 
 def opencv_separable_gabor(image: np.ndarray) -> np.ndarray:
     """Four separable passes a wavelength: one each for 0° and 90°, and two that the diagonals share."""
-    centred, waves, energies = image - np.float32(image.mean()), gabor_waves(), []
+    centred, waves = image - np.float32(image.mean()), gabor_waves()
+    energies: list[float] = []
     for first in (0, 4, 8):
         level, even, upright = (
             opencv().sepFilter2D(centred, -1, across.real, down.real)

@@ -5,7 +5,7 @@ Each uses default parameters, whole-array operations and the narrowest type that
 """
 
 import math
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 from scipy import fft, ndimage
@@ -41,7 +41,7 @@ def ring(image: np.ndarray, points: int = 8, radius: int = 1) -> tuple[np.ndarra
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
-    return sum(bit.view(np.uint8) * np.uint8(1 << p) for p, bit in enumerate(bits))
+    return reduce(np.add, (bit.view(np.uint8) * np.uint8(1 << p) for p, bit in enumerate(bits)))
 
 
 RIU2 = np.array([k.bit_count() if (k ^ (k >> 1 | (k & 1) << 7)).bit_count() <= 2 else 9 for k in range(256)])
@@ -54,7 +54,7 @@ def riu2(bits: np.ndarray) -> np.ndarray:
 def lrs(image: np.ndarray) -> np.ndarray:
     histograms = []
     for d in (1, 2, 3):
-        centre, code = view(image, d), np.uint8(0)
+        centre, code = view(image, d), np.zeros(1, np.uint8)
         for step in ((0, d), (-d, 0), (0, -d), (d, 0)):
             neighbour = view(image, d, *step)
             code = code * 3 + (neighbour >= centre).view(np.uint8) + (neighbour > centre).view(np.uint8)
@@ -88,7 +88,8 @@ def cdsdp(image: np.ndarray, spreads: bool = False) -> np.ndarray:
     d = g - (np.vecdot(g, opposite) / np.vecdot(opposite, opposite))[:, None] * opposite
     bits = d > 15
     codes = pack(bits[:8]) | pack(bits[8:]).astype(np.uint16) << 8
-    result = sum(histogram((codes >> k | codes << 16 - k).astype(np.uint8), 256) for k in range(16)) / 16
+    turned = ((codes >> k | codes << 16 - k).astype(np.uint8) for k in range(16))
+    result = np.mean([histogram(half, 256) for half in turned], axis=0)
     if not spreads:
         return result
     return np.concatenate([result, np.sort(np.abs(d).std(axis=1).reshape(2, 8).mean(axis=0)) / 160])
@@ -169,7 +170,7 @@ def letrist_levels(centred: np.ndarray, sigma: int) -> tuple[np.ndarray, np.ndar
     )
     g, d, t = np.sqrt(lx**2 + ly**2), np.sqrt((lxx - lyy) ** 2 + 4 * lxy**2), (lxx + lyy) * math.sqrt(3)
     s = (t >= -d).view(np.uint8) + (t >= d)
-    r = sum((d >= g * math.tan(k * math.pi / 10)).view(np.uint8) for k in (1, 2, 3, 4))
+    r = reduce(np.add, ((d >= g * math.tan(k * math.pi / 10)).view(np.uint8) for k in (1, 2, 3, 4)))
     return (s * 2 + (g > 2 * g.mean())) * 2 + (d > 2 * d.mean()), r
 
 

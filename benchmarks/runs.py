@@ -20,6 +20,8 @@ from benchmarks.images import SOURCE
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = "benchmarks/test_speed.py"
 FASTEX_ROWS = f"{SUITE}::test_fastex"
+# glibc adapts these limits to past allocations, which would make a row's time depend on the rows before it.
+STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,9 @@ def measure(tests: list[str], select: str, seconds: float, tree: Path = ROOT) ->
             f"--benchmark-max-time={seconds}",
             "--benchmark-min-rounds=2",
         ]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
+        environment = (
+            os.environ | STEADY_MALLOC | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
+        )
         result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
         written = report.read_text() if report.exists() else ""
     if not written or (result.returncode and tree == ROOT):
