@@ -1,6 +1,7 @@
 """Running a descriptor's kernel over a batch: whole images side by side, a large one in pieces."""
 
 import threading
+from typing import Any
 
 import numpy as np
 
@@ -20,9 +21,10 @@ _per_thread = threading.local()
 
 def workspace(owner: object, slots: int, size: int) -> np.ndarray:
     """This thread's scratch rows for `owner`, zeroed when first made and kept between calls."""
-    rows = _per_thread.__dict__.get(owner)
+    kept: dict[Any, np.ndarray] = _per_thread.__dict__
+    rows = kept.get(owner)
     if rows is None or len(rows) < slots or rows.shape[1] < size:
-        rows = _per_thread.__dict__[owner] = zeroed(slots, size)
+        rows = kept[owner] = zeroed(slots, size)
     return rows
 
 

@@ -6,14 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fastex.cli.classifying import (
-    check_output,
-    classifier_option,
-    seed_option,
-    stored_descriptors_option,
-    tell,
-)
-from fastex.cli.options import overwrite_option, threads_option
+from fastex.cli.classifying import classifier_option, seed_option, stored_descriptors_option, tell
+from fastex.cli.options import check_output, overwrite_option, threads_option
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -72,6 +66,7 @@ def command(
     if repeats and not train_fraction:
         raise click.UsageError("--repeats counts the draws of --train-fraction: give that too")
 
+    from fastex.figures import check_format
     from fastex.learning import figures, splits
     from fastex.learning.evaluation import evaluate
     from fastex.learning.samples import labelled_samples
@@ -79,7 +74,7 @@ def command(
 
     table = load(file)
     if plot:
-        figures.check_format(plot)
+        check_format(plot)
         check_output(plot, overwrite, os.path.expanduser(file))
     samples = labelled_samples(table, descriptors)
     if train_fraction:

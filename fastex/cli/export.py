@@ -4,8 +4,7 @@ import os
 
 import click
 
-from fastex.cli.options import overwrite_option
-from fastex.errors import FastexError
+from fastex.cli.options import check_output, overwrite_option
 
 
 @click.command("export")
@@ -18,10 +17,6 @@ def command(file: str, out: str, overwrite: bool) -> None:
     from fastex.storing.export import export_csv
 
     table = load(file)
-    if os.path.exists(out):
-        if not os.path.isfile(out) or os.path.samefile(file, out):
-            raise FastexError(f"{out} cannot be replaced: name a new CSV file")
-        if not overwrite:
-            raise FastexError(f"{out} exists: choose another name, or replace it with --overwrite")
+    check_output(out, overwrite, os.path.expanduser(file))
     export_csv(table, out)
     click.echo(f"{out}: {len(table):,} rows × {len(table.names):,} features")

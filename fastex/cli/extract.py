@@ -1,14 +1,13 @@
 """`fastex extract`."""
 
 import contextlib
-import os
 import sys
 import time
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastex.cli.options import RangeCommand, overwrite_option, range_option, threads_option
+from fastex.cli.options import RangeCommand, one_source, overwrite_option, range_option, threads_option
 from fastex.errors import import_extra
 
 if TYPE_CHECKING:
@@ -62,19 +61,19 @@ def command(
     and redoes changed files.
     """
     from fastex.extraction import extract
-    from fastex.reading.listing import is_image_name
     from fastex.storing.table import printable
 
     started = time.perf_counter()
-    # A shell's `photos/*` also brings notes and thumbnail caches.
-    source = (
-        sources[0] if len(sources) == 1 else [s for s in sources if is_image_name(s) or not os.path.isfile(s)]
-    )
     cluster = import_extra("distributed", "dask").Client(scheduler) if scheduler else contextlib.nullcontext()
     try:
         with cluster as client:
             table = extract(
-                source, descriptors or None, out=out, client=client, progress=sys.stderr.isatty(), **options
+                one_source(sources),
+                descriptors or None,
+                out=out,
+                client=client,
+                progress=sys.stderr.isatty(),
+                **options,
             )
     except KeyboardInterrupt:
         click.echo("Stopped. Finished work is kept, and the same command resumes.", err=True)

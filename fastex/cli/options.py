@@ -1,8 +1,11 @@
-"""Options that several commands share."""
+"""Options and arguments that several commands share."""
 
+import os
 from typing import Any
 
 import click
+
+from fastex.errors import FastexError
 
 _WORDS = ("auto", "dtype")
 
@@ -38,3 +41,26 @@ threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]"
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+
+
+def check_output(path: str, overwrite: bool, *read: str) -> None:
+    """Refuse, before any work, a path that holds someone's file or cannot be written."""
+    if os.path.exists(path) and (not os.path.isfile(path) or any(_same_file(path, other) for other in read)):
+        raise FastexError(f"{path} cannot be replaced: name a new file")
+    if os.path.lexists(path) and not overwrite:
+        raise FastexError(f"{path} exists: choose another name, or replace it with --overwrite")
+    if not os.access(os.path.join(os.path.dirname(os.path.abspath(path)), ""), os.W_OK):
+        raise FastexError(f"cannot write {path}: its folder is missing or read-only")
+
+
+def one_source(sources: tuple[str, ...]) -> str | list[str]:
+    """The arguments as a source. A shell's `photos/*` also brings notes and thumbnail caches."""
+    from fastex.reading.listing import is_image_name
+
+    if len(sources) == 1:
+        return sources[0]
+    return [path for path in sources if is_image_name(path) or not os.path.isfile(path)]
+
+
+def _same_file(path: str, other: str) -> bool:
+    return os.path.exists(other) and os.path.samefile(path, other)

@@ -7,14 +7,15 @@ from typing import Any
 
 import click
 
-from fastex.cli.classifying import (
+from fastex.cli.classifying import classifier_option, stored_descriptors_option, tell
+from fastex.cli.options import (
+    RangeCommand,
     check_output,
-    classifier_option,
     one_source,
-    stored_descriptors_option,
-    tell,
+    overwrite_option,
+    range_option,
+    threads_option,
 )
-from fastex.cli.options import RangeCommand, overwrite_option, range_option, threads_option
 
 
 @click.command("predict", cls=RangeCommand)
@@ -42,7 +43,7 @@ def command(
     """
     from fastex.learning.prediction import predict
     from fastex.storing import load
-    from fastex.storing.export import as_text
+    from fastex.storing.export import as_text, csv_file
 
     table = load(reference)
     if out:
@@ -51,10 +52,8 @@ def command(
     labels = result.votes() if vote else dict(zip(result.ids, result.labels, strict=True))
     rows = [("id", "label"), *((as_text(name), as_text(label)) for name, label in labels.items())]
     if out:
-        # Excel needs a byte order mark to read UTF-8.
-        encoding = "utf-8" if all(cell.isascii() for row in rows for cell in row) else "utf-8-sig"
-        with open(out, "w", encoding=encoding, newline="") as file:
-            csv.writer(file).writerows(rows)
+        with csv_file(out, (cell for row in rows for cell in row)) as writer:
+            writer.writerows(rows)
     else:
         csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
     tell("Note", result.notes)

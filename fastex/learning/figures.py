@@ -1,11 +1,10 @@
 """Figures, drawn without pyplot so that they need no display."""
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastex.errors import FastexError, import_extra
+from fastex.figures import new_figure
 
 if TYPE_CHECKING:
     from fastex.learning.evaluation import Score
@@ -15,21 +14,11 @@ NAMED_CLASSES = 70  # more names than this would overlap
 NUMBERED_CLASSES = 30
 
 
-def check_format(path: str) -> None:
-    """Refuse a name that matplotlib cannot write, or to which it would add an extension."""
-    if os.path.splitext(path)[1][1:].lower() not in _new_figure(1, 1).canvas.get_supported_filetypes():
-        raise FastexError(f"cannot draw to {path}: end the name with .png, .svg or .pdf")
-
-
-def _new_figure(width: float, height: float) -> Any:
-    return import_extra("matplotlib.figure", "plot").Figure((width, height), dpi=130, layout="constrained")
-
-
 def confusion_figure(score: "Score") -> Any:
     """Rows are true classes, shaded by the share that got each answer."""
     classes, counts = score.confusion()
     side = min(4 + 0.22 * len(classes), 14)
-    figure = _new_figure(side + 1, side)
+    figure = new_figure(side + 1, side)
     axes = figure.subplots()
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     figure.colorbar(
@@ -51,7 +40,7 @@ def confusion_figure(score: "Score") -> Any:
 
 def curves_figure(experiment: "Experiment") -> Any:
     """Accuracy against training share, one line for each row."""
-    figure = _new_figure(9, 5)
+    figure = new_figure(9, 5)
     axes = figure.subplots()
     for marker, (name, row) in zip("osD^vPX", experiment.rows.items(), strict=False):
         accuracies, spreads = zip(*((cell.accuracy, cell.spread) for cell in row.values()), strict=True)
@@ -64,7 +53,7 @@ def curves_figure(experiment: "Experiment") -> Any:
 
 def bars_figure(experiment: "Experiment") -> Any:
     """A bar for each row and column, with a mark at each published figure."""
-    figure = _new_figure(10, 8)
+    figure = new_figure(10, 8)
     axes = figure.subplots()
     columns = list(next(iter(experiment.rows.values())))
     height = 0.8 / len(columns)

@@ -1,5 +1,6 @@
 """Masks and label images that go with image files."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -89,6 +90,14 @@ class OverlayReader:
         if len(file.pages) == 1:
             self.overlay = plane
         return plane
+
+
+def read_mask(path: str, shape: tuple[int, ...]) -> np.ndarray:
+    """Return the mask in a file, for one image of this shape."""
+    with contextlib.closing(OverlayReader(path, MASK)) as reader:
+        masks = reader.read(0, 1, shape)
+    assert masks is not None
+    return masks[0]
 
 
 def _read_mask(file: ImageFile, page: int) -> np.ndarray:

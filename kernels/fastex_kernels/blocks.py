@@ -7,6 +7,7 @@ passes over the margins; the block's `valid` plane says which positions count, a
 from typing import NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
@@ -201,4 +202,4 @@ def sum_valid(greys: Array, valid: Array, run: Run) -> int:
     sums = repeat(0, np.uint32, LANES)
     for at in range(run.start, run.stop, LANES):
         sums += cast(where(load(valid, at, LANES) != 0, load(greys, at, LANES), 0), np.uint32)
-    return np.int64(total(sums))
+    return int64(total(sums))

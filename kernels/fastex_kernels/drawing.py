@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastex_kernels.blocks import PLANE, Image, centres
+from fastex_kernels.blocks import PLANE, Image, Run, centres
 from fastex_kernels.compiling import Worker, reads, writes
 from fastex_kernels.driver import claim_range
 from fastex_kernels.helpers import named
@@ -15,9 +15,9 @@ CODES = (np.uint32, PLANE)
 
 
 def drawer(
-    plan_type: np.dtype, work_type: np.dtype, prepare: Callable[..., tuple], codes_at: Callable[..., Vector]
+    plan_type: np.dtype, work_type: np.dtype, prepare: Callable[..., Run], codes_at: Callable[..., Vector]
 ) -> Worker:
-    """A worker over pieces, from `prepare(image, piece, plan, work) -> Run` and `codes_at(at, run, plan, work)`.
+    """A worker over pieces, from `prepare(image, piece, plan, work)` and `codes_at(at, run, plan, work)`.
 
     The output is smaller than the image by the descriptor's border; `work` needs a field `codes`.
     """

@@ -1,6 +1,7 @@
 """Co-occurrence measures of whole images: count a table per offset, then reduce it to sums."""
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import Image, piece_count
@@ -27,7 +28,7 @@ from fastex_kernels.simd import LANES, cast, lane, lane_numbers, load, multiply_
 
 _CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting the table.
 
-# A split image's tables lie in `totals`, two uint32 counts to an element. No count can carry into its neighbour.
+# A split image's tables lie in `totals`, two uint32 counts to an element; neither can carry.
 PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (256, BY_DIFFERENCE)), terms=TERMS)
 WORK = layout(
     pairs=PAIRS,
@@ -87,7 +88,7 @@ def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Recor
         weighted = multiply_add(weights, np.float64(histograms.differences[row]), weighted)
     for row in range(BY_DIFFERENCE):
         sums[row, 0] = lane(weighted, row)
-    pairs = np.int64(sums[rows.PAIRS, 0])
+    pairs = int64(sums[rows.PAIRS, 0])
     _add_powers(histograms, extent, pairs, sums)
     sums[rows.SQUARES, 0], sums[rows.PEAK, 0] = cells.squares, cells.peak
     doubled = entropy_term(terms, 2 * pairs)

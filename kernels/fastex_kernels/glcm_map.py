@@ -5,6 +5,7 @@ none of them is read off the matrix, so the number of levels costs nothing.
 """
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import divide_up
@@ -46,7 +47,7 @@ Window = tuple[Vector, Vector, int, int]  # Sums by difference and by sum, entro
 @inlined
 def _bump(histogram: Array, at: int, sign: int, terms: Array) -> int:
     """Move a count by one, and return the change in its entropy term."""
-    before = np.int64(histogram[np.uint64(at)])
+    before = int64(histogram[np.uint64(at)])
     histogram[np.uint64(at)] = before + sign
     return terms[np.uint64(before + sign)] - terms[np.uint64(before)]
 
@@ -83,15 +84,15 @@ def _move(
     """Add (sign 1) or remove (sign −1) the pairs that start at the flat positions of `span`."""
     by_difference, by_sum, entropy_terms, squares = window
     for at in span:
-        first, second = np.int64(levels[np.uint64(at)]), np.int64(levels[np.uint64(at + apart)])
+        first, second = int64(levels[np.uint64(at)]), int64(levels[np.uint64(at + apart)])
         if first | second < 0:
             continue
         difference = abs(first - second)
         by_difference += load(plan.by_difference, difference * BY_DIFFERENCE, BY_DIFFERENCE) * sign
         by_sum += load(plan.by_sum, (first + second) * 4, 4) * sign
         # A pair adds 2 to one cell of the symmetric matrix, or 1 to each of two.
-        cell, twins = np.uint64(difference * 272 + min(first, second)), np.int64(difference != 0)
-        before = np.int64(work.matrix[cell])
+        cell, twins = np.uint64(difference * 272 + min(first, second)), int64(difference != 0)
+        before = int64(work.matrix[cell])
         after = before + sign * (2 - twins)
         work.matrix[cell] = after
         entropy_terms += (terms[np.uint64(after)] - terms[np.uint64(before)]) << twins
@@ -108,7 +109,7 @@ def _record(window: Window, terms: Array, costly: int, tallies: Record, sums: Ar
         sums[row, at] = lane(by_difference, row) * (1 / WEIGHT_SCALE if row < rows.DIFFERENCES else 1.0)
     pairs = lane(by_difference, rows.PAIRS)
     first, second, third, fourth = lane(by_sum, 0), lane(by_sum, 1), lane(by_sum, 2), lane(by_sum, 3)
-    origin = np.int64(first / max(pairs, 1))
+    origin = int64(first / max(pairs, 1))
     sums[rows.ORIGIN, at] = origin
     sums[rows.POWERS, at] = first - origin * pairs
     sums[rows.POWERS + 1, at] = second - origin * (2 * first - origin * pairs)
@@ -137,7 +138,7 @@ def _slide(
     top = (max(row - reach, 0) + max(-down, 0)) * width
     bottom = (min(row + reach + 1, height) - max(down, 0)) * width
     apart = down * width + across
-    window = repeat(0, np.int64, BY_DIFFERENCE), repeat(0, np.int64, 4), np.int64(0), np.int64(0)
+    window = repeat(0, np.int64, BY_DIFFERENCE), repeat(0, np.int64, 4), int64(0), int64(0)
     start = stop = max(left - reach, 0) + max(-across, 0)  # The columns whose pairs are in the window.
     for column in range(left, right + 1):  # One step more, to empty the window.
         new_start = stop if column == right else max(column - reach, 0) + max(-across, 0)
@@ -147,7 +148,7 @@ def _slide(
         for entering in range(max(stop, new_start), new_stop):
             window = _move(window, 1, flat, range(top + entering, bottom, width), apart, terms, plan, work)
         start, stop = new_start, max(new_start, new_stop)
-        _record(window, terms, plan.request.costly, work.tallies, work.pool.sums, np.uint64(column - left))
+        _record(window, terms, plan.request.costly, work.tallies, work.pool.sums, column - left)
 
 
 @worker(
@@ -161,7 +162,7 @@ def _slide(
 def map_segments(
     slot: int, cursor: Array, levels: Array, terms: Array, plan_bytes: Array, works: Array, out: Array
 ) -> None:
-    """Fill `out` for segments of rows. `levels` is −1 outside the mask; `terms[c]` is c·log₂ c in fixed point."""
+    """Fill segments of `out`. `levels` is −1 outside the mask; `terms[c]` is c·log₂ c in fixed point."""
     plan, work = unpack(plan_bytes, PLAN), unpack(works[slot], WORK)
     request, width = plan.request, levels.shape[1]
     measures, across = request.measure_count, divide_up(width, SEGMENT)

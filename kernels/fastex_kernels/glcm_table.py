@@ -8,6 +8,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels.counting import COPIES, increment
 from fastex_kernels.helpers import helper, inlined
@@ -102,9 +103,9 @@ def count_pairs(pairs: Record, size: int, levels: int, table: Array, spill: Arra
         increment(table, where(valid, cell, 256 + (lanes & 15)), spill)
     store(table, 256, repeat(0, np.uint32, 16))
     return Extent(
-        max(extent.rows, np.int64(greatest(widest)) + 1),
-        min(extent.left, np.int64(least(lowest)) & -_STEP),
-        max(extent.right, np.int64(greatest(highest)) + 1),
+        max(extent.rows, int64(greatest(widest)) + 1),
+        min(extent.left, int64(least(lowest)) & -_STEP),
+        max(extent.right, int64(greatest(highest)) + 1),
     )
 
 
@@ -145,7 +146,7 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
             small_squares += small * small
             large = bits_of(counts >= _STEP)
             while large:
-                count = np.int64(table[np.uint64(start + column + lowest_bit(large))])
+                count = int64(table[np.uint64(start + column + lowest_bit(large))])
                 large_terms += entropy_term(terms, count)
                 large_squares += count * count
                 large &= large - 1
@@ -160,12 +161,10 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
         high_sum += cast(high, np.int64)
         low_sum += cast(low, np.int64)
         if row == 0:
-            diagonal_squares, diagonal_peak = large_squares + total(small_squares), np.int64(greatest(peaks))
+            diagonal_squares, diagonal_peak = large_squares + total(small_squares), int64(greatest(peaks))
     small_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
     squares = large_squares + total(small_squares) + diagonal_squares
-    return Cells(
-        2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, np.int64(greatest(peaks)))
-    )
+    return Cells(2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, int64(greatest(peaks))))
 
 
 @helper
@@ -176,10 +175,10 @@ def drain_pairs(
     entropy_terms = 0.0
     squares = peak = 0
     for at in range(size):
-        first, second = (np.int64(pairs.first[at]) * levels) >> 8, (np.int64(pairs.second[at]) * levels) >> 8
+        first, second = (int64(pairs.first[at]) * levels) >> 8, (int64(pairs.second[at]) * levels) >> 8
         row, column = np.uint64(abs(first - second)), np.uint64((first + second) >> 1)
-        cell = np.uint64((_FIRST_ROW + np.int64(row)) * PITCH) + column
-        count = np.int64(table[cell])  # Zero at a second visit, so that a cell is added once.
+        cell = np.uint64((_FIRST_ROW + int64(row)) * PITCH) + column
+        count = int64(table[cell])  # Zero at a second visit, so that a cell is added once.
         table[cell] = 0
         entry = 2 * count if row == 0 else count
         entropy_terms += entropy_term(terms, count)

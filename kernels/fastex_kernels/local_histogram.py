@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels.blocks import Image, centres, divide_up, is_masked
 from fastex_kernels.counting import COPIES, add_real, real
@@ -67,7 +68,7 @@ def _drain(counts: Array) -> tuple[float, int]:
         modulus += partial_sum(
             (256 - bins * bins * (1 / 256)) * log2(cast(cast(maximum(merged, 1), np.int32), np.float32))
         )
-    return total(modulus), 256 - (np.int64(greatest(best)) & 255)
+    return total(modulus), 256 - (int64(greatest(best)) & 255)
 
 
 @helper

@@ -47,7 +47,8 @@ def _assign(record: Array, fields: dict[str, Any]) -> None:
         if isinstance(value, dict):
             _assign(record[name], value)
         else:
-            record[name][(0, *map(slice, np.shape(value)))] = value
+            corner: Any = (0, *map(slice, np.shape(value)))
+            record[name][corner] = value
 
 
 @intrinsic
