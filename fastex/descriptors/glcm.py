@@ -172,7 +172,7 @@ class GLCM(Descriptor):
         return {
             "totals": len(self._offsets) * glcm_table.table_size(self.levels) // 2,
             "request": self._request(),
-            "by_difference": self._by_difference(1),
+            "by_difference": self._by_difference(1).T,
             "terms": glcm_table.term_fields(),
         }
 

@@ -8,8 +8,8 @@ from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, binary, load_rings, sample, set_bit
-from fastex_kernels.simd import LANES, Vector
+from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, PRECISION, on_grid, pixel_sample, binary, load_rings, sample, set_bit
+from fastex_kernels.simd import LANES, Vector, maximum
 
 PLAN = layout(totals=np.int64, threshold=np.int64, ring=RING)  # The threshold is on the scale of samples.
 WORK = layout(block=BLOCK, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
@@ -23,11 +23,14 @@ def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
 @inlined
 def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
     ring, grey, half = plan.ring, work.block.grey, plan.ring.points >> 1
+    bar = plan.threshold + TIE
     for point in range(half):
-        rise = sample(grey, at, ring, work.offsets, point) - sample(
-            grey, at, ring, work.offsets, point + half
-        )
-        set_bit(work.bits, point, rise > plan.threshold + TIE)
+        if on_grid(ring, point):
+            near, far = pixel_sample(grey, at, work.offsets, point), pixel_sample(grey, at, work.offsets, point + half)
+            set_bit(work.bits, point, maximum(near, far) - far > bar >> PRECISION)
+        else:
+            rise = sample(grey, at, ring, work.offsets, point) - sample(grey, at, ring, work.offsets, point + half)
+            set_bit(work.bits, point, rise > bar)
     return binary(work.bits, half)
 
 

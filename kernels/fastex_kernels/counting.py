@@ -26,18 +26,55 @@ MAX_BINS = 2**16
 COPIES = 4
 """Neighbouring pixels count into different copies of a table, since equal ones would stall on one."""
 
-COUNTER = layout(indices=(np.uint32, LANES), table=(np.uint32, COPIES * (MAX_BINS + SLACK)))
+_LAG = 2
+QUEUE = layout(pushed=np.int64, indices=(np.uint32, 2 * _LAG * LANES))
+"""Indices wait here for a while: reading them straight after the vector store that wrote them stalls."""
+
+_WAITING = 128 * LANES  # Few enough for counts in byte lanes.
+COUNTER = layout(
+    filled=np.int64, waiting=(np.uint8, _WAITING), queue=QUEUE, table=(np.uint32, COPIES * (MAX_BINS + SLACK))
+)
 
 _FRACTION = 2.0**40
 PIXELS, GREYS, SQUARES, MOMENTS = range(4)  # Where `add_moments` keeps its totals, and how many.
 
 
 @inlined
-def increment(table: Array, indices: Vector, spill: Array) -> None:
-    """Add one to `table` at each of `LANES` uint32 indices."""
-    store(spill, 0, indices)
+def _increment_queued(table: Array, queue: Record, number: int) -> None:
+    start = np.uint64((number & 2 * _LAG - 1) * LANES)
     for lane in range(LANES):
-        table[spill[lane]] += np.uint32(1)
+        table[queue.indices[start + np.uint64(lane)]] += np.uint32(1)
+
+
+@inlined
+def increment(table: Array, indices: Vector, queue: Record) -> None:
+    """Add one to `table` at each of `LANES` uint32 indices, by the time of the next `settle`."""
+    pushed = queue.pushed
+    queue.pushed = pushed + 1
+    store(queue.indices, (pushed & 2 * _LAG - 1) * LANES, indices)
+    if pushed >= _LAG:
+        _increment_queued(table, queue, pushed - _LAG)
+
+
+@helper
+def settle(table: Array, queue: Record) -> None:
+    for number in range(max(queue.pushed - _LAG, 0), queue.pushed):
+        _increment_queued(table, queue, number)
+    queue.pushed = 0
+
+
+@helper
+def _count_waiting(counter: Record, bins: int) -> None:
+    """With few bins, comparing every code with each is quicker than an increment per code."""
+    for code in range(0, bins, 4):
+        first = second = third = fourth = repeat(0, np.uint8, LANES)
+        for at in range(0, counter.filled, LANES):
+            codes = load(counter.waiting, at, LANES)
+            first, second = where(codes == code, first + 1, first), where(codes == code + 1, second + 1, second)
+            third, fourth = where(codes == code + 2, third + 1, third), where(codes == code + 3, fourth + 1, fourth)
+        for step, found in enumerate((first, second, third, fourth)):
+            counter.table[code + step] += total(cast(found, np.uint16))
+    counter.filled = 0
 
 
 @inlined
@@ -49,19 +86,23 @@ def _pitch(bins: int) -> int:
 @inlined
 def count(counter: Record, codes: Vector, valid: Vector, bins: int) -> None:
     """Count the valid lanes of unsigned `codes`, which lie below `bins`."""
-    if 2 * bins <= LANES:  # One comparison per bin is cheaper than one increment per lane.
-        small = where(valid, cast(codes, np.uint8), 255)
-        for code in range(bins):
-            counter.table[code] += count_bits(bits_of(small == code))
+    if bins <= LANES:
+        store(counter.waiting, counter.filled, where(valid, cast(codes, np.uint8), 255))
+        counter.filled += LANES
+        if counter.filled == _WAITING:
+            _count_waiting(counter, bins)
     else:
         copies = (lane_numbers(np.uint32, LANES) & (COPIES - 1)) * _pitch(bins)
         indices = where(valid, cast(codes, np.uint32), _pitch(bins) - 1) + copies
-        increment(counter.table, indices, counter.indices)
+        increment(counter.table, indices, counter.queue)
 
 
 @helper
 def flush(counter: Record, bins: int, totals: Array) -> None:
     """Move the counts to the start of `totals`, which needs a vector's slack."""
+    if counter.filled:
+        _count_waiting(counter, bins)
+    settle(counter.table, counter.queue)
     pitch = _pitch(bins)
     for copy in range(COPIES):
         counter.table[copy * pitch + pitch - 1] = 0

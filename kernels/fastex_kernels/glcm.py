@@ -5,6 +5,7 @@ from numba import int64
 
 from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import Image, piece_count
+from fastex_kernels.counting import QUEUE
 from fastex_kernels.driver import kernel
 from fastex_kernels.glcm_measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
 from fastex_kernels.glcm_table import (
@@ -26,13 +27,14 @@ from fastex_kernels.pairs import PAIRS, load_pairs
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import LANES, cast, lane, lane_numbers, load, multiply_add, repeat, store, total
 
+_STEP = 16
 _CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting the table.
 
 # A split image's tables lie in `totals`, two uint32 counts to an element; neither can carry.
-PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (256, BY_DIFFERENCE)), terms=TERMS)
+PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (BY_DIFFERENCE, 256)), terms=TERMS)
 WORK = layout(
     pairs=PAIRS,
-    spill=(np.uint32, LANES),
+    queue=QUEUE,
     table=(np.uint32, table_size(256)),
     histograms=HISTOGRAMS,
     pool=POOL,
@@ -44,23 +46,23 @@ def _count(
     image: Image, piece: int, offset: int, request: Record, work: Record, table: Array, extent: Extent
 ) -> tuple[int, Extent]:
     size = load_pairs(image, piece, request.offsets[offset, 0], request.offsets[offset, 1], work.pairs)
-    return size, count_pairs(work.pairs, size, request.levels, table, work.spill, extent)
+    return size, count_pairs(work.pairs, size, request.levels, table, work.queue, extent)
 
 
 @inlined
 def _add_powers(histograms: Record, extent: Extent, pairs: float, sums: Array) -> None:
     """Fill in the moments of i + j."""
-    even = 2 * lane_numbers(np.float64, 8)
-    first = second = third = fourth = weighted = repeat(0, np.float64, 8)
+    even = 2 * lane_numbers(np.float64, _STEP)
+    first = second = third = fourth = weighted = repeat(0, np.float64, _STEP)
     for parity in range(2):
-        for column in range(extent.left, extent.right, 8):
-            counts = cast(load(histograms.sums, parity * PITCH + column, 8), np.float64)
+        for column in range(extent.left, extent.right, _STEP):
+            counts = cast(load(histograms.sums, parity * PITCH + column, _STEP), np.float64)
             weighted = multiply_add(counts, even + (2 * column + parity), weighted)
     origin = np.floor(total(weighted) / pairs + 0.5)
     for parity in range(2):
-        for column in range(extent.left, extent.right, 8):
+        for column in range(extent.left, extent.right, _STEP):
             away = even + (2 * column + parity - origin)
-            term = cast(load(histograms.sums, parity * PITCH + column, 8), np.float64) * away
+            term = cast(load(histograms.sums, parity * PITCH + column, _STEP), np.float64) * away
             first += term
             second += term * away
             third += term * away * away
@@ -82,12 +84,12 @@ def _entropy_terms(terms: Record, counts: Array) -> float:
 def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
     """Turn the drained histograms into measures, and clear them."""
     histograms, sums, terms = work.histograms, work.pool.sums, plan.terms
-    weighted = repeat(0, np.float64, BY_DIFFERENCE)
-    for row in range(extent.rows):
-        weights = load(plan.by_difference, row * BY_DIFFERENCE, BY_DIFFERENCE)
-        weighted = multiply_add(weights, np.float64(histograms.differences[row]), weighted)
     for row in range(BY_DIFFERENCE):
-        sums[row, 0] = lane(weighted, row)
+        weighted = repeat(0, np.float64, _STEP)
+        for at in range(0, extent.rows, _STEP):
+            counts = cast(load(histograms.differences, at, _STEP), np.float64)
+            weighted = multiply_add(counts, load(plan.by_difference, row * 256 + at, _STEP), weighted)
+        sums[row, 0] = total(weighted)
     pairs = int64(sums[rows.PAIRS, 0])
     _add_powers(histograms, extent, pairs, sums)
     sums[rows.SQUARES, 0], sums[rows.PEAK, 0] = cells.squares, cells.peak
@@ -124,7 +126,7 @@ def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) 
         size, extent = 0, Extent(0, 256, 0)
         for piece in range(pieces):
             size, extent = _count(image, piece, offset, request, work, table, extent)
-        merge_copies(table, extent)
+        merge_copies(table, extent, request.levels)
         if pieces == 1 and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * size:
             cells = drain_pairs(table, work.pairs, size, request.levels, plan.terms, work.histograms)
         else:
@@ -144,7 +146,7 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
     everything = Extent(plan.request.levels, 0, plan.request.levels)
     for offset in range(plan.request.offset_count):
         table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
-        merge_copies(table, everything)
+        merge_copies(table, everything, plan.request.levels)
         cells = drain_rows(table, everything, plan.terms, plan.request.costly != 0, work.histograms)
         _report(offset, everything, cells, plan, work, out)
 

@@ -5,13 +5,13 @@ from numba import boolean, int64
 
 from fastex_kernels.blocks import piece_count
 from fastex_kernels.compiling import reads, worker, writes
-from fastex_kernels.counting import increment
+from fastex_kernels.counting import QUEUE, increment, settle
 from fastex_kernels.driver import BATCH, claim_range, image_at
 from fastex_kernels.pairs import PAIRS, levels_at, load_pairs
 from fastex_kernels.records import Array, layout, unpack
 from fastex_kernels.simd import LANES, cast, load, where
 
-WORK = layout(pairs=PAIRS, spill=(np.uint32, LANES))
+WORK = layout(pairs=PAIRS, queue=QUEUE)
 
 
 @worker(
@@ -55,6 +55,7 @@ def count_matrices(
                         valid = load(work.pairs.valid, at, LANES) != 0
                         for _ in range(1 + symmetric):
                             cell = where(valid, row * side + column, side * side)
-                            increment(out[index], cell * len(offsets) + offset, work.spill)
+                            increment(out[index], cell * len(offsets) + offset, work.queue)
                             row, column = column, row
+            settle(out[index], work.queue)
         first, stop = claim_range(cursor)

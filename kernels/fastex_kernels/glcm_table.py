@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import int64
 
-from fastex_kernels.counting import COPIES, increment
+from fastex_kernels.counting import increment, settle
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.pairs import levels_at
 from fastex_kernels.records import Array, Record, layout
@@ -34,7 +34,7 @@ from fastex_kernels.simd import (
 
 PITCH = 256 + 16  # The last 16 cells of row 0 take the pairs that do not count.
 _NEAR = 4  # The first rows take most pairs of a smooth image, so they have copies, which lie before them.
-_FIRST_ROW = _NEAR * (COPIES - 1)
+_FIRST_ROW = _NEAR * 7
 _STEP = 16
 _TABULATED = 4096
 _HALF_BITS = 24
@@ -83,11 +83,17 @@ def entropy_term(terms: Record, count: int) -> float:
     return terms.exact[np.uint64(count)] if count < _TABULATED else count * math.log2(count)
 
 
+@inlined
+def _copies(levels: int) -> int:
+    """Few levels crowd into few cells, which leaves room in the cache for more copies."""
+    return 8 if levels <= 64 else 4
+
+
 @helper
-def count_pairs(pairs: Record, size: int, levels: int, table: Array, spill: Array, extent: Extent) -> Extent:
+def count_pairs(pairs: Record, size: int, levels: int, table: Array, queue: Record, extent: Extent) -> Extent:
     """Count loaded pairs into `table`, and widen `extent` to hold them."""
     lanes = lane_numbers(np.uint32, LANES)
-    copy = (lanes & (COPIES - 1)) * (_NEAR * PITCH)
+    copy = _FIRST_ROW * PITCH - (lanes & (_copies(levels) - 1)) * (_NEAR * PITCH)
     widest = highest = repeat(0, np.uint8, LANES)
     lowest = repeat(255, np.uint8, LANES)
     for at in range(0, size, LANES):
@@ -100,7 +106,8 @@ def count_pairs(pairs: Record, size: int, levels: int, table: Array, spill: Arra
         lowest = where(valid, minimum(lowest, column), lowest)
         rows = cast(row, np.uint32)
         cell = rows * PITCH + cast(column, np.uint32) + where(rows < _NEAR, copy, _FIRST_ROW * PITCH)
-        increment(table, where(valid, cell, 256 + (lanes & 15)), spill)
+        increment(table, where(valid, cell, 256 + (lanes & 15)), queue)
+    settle(table, queue)
     store(table, 256, repeat(0, np.uint32, 16))
     return Extent(
         max(extent.rows, int64(greatest(widest)) + 1),
@@ -110,11 +117,11 @@ def count_pairs(pairs: Record, size: int, levels: int, table: Array, spill: Arra
 
 
 @helper
-def merge_copies(table: Array, extent: Extent) -> None:
+def merge_copies(table: Array, extent: Extent, levels: int) -> None:
     for row in range(min(_NEAR, extent.rows)):
         for at in range(row * PITCH + extent.left, row * PITCH + extent.right, _STEP):
             counts = load(table, _FIRST_ROW * PITCH + at, _STEP)
-            for copy in range(COPIES - 1):
+            for copy in range(8 - _copies(levels), 7):
                 counts += load(table, copy * _NEAR * PITCH + at, _STEP)
                 store(table, copy * _NEAR * PITCH + at, repeat(0, np.uint32, _STEP))
             store(table, _FIRST_ROW * PITCH + at, counts)

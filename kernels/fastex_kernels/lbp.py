@@ -18,6 +18,7 @@ from fastex_kernels.ring import (
     grey_at,
     load_rings,
     on_grid,
+    pixel_sample,
     riu2,
     rotated,
     sample,
@@ -41,7 +42,7 @@ def compare_ring(grey: Array, at: int, ring: Record, offsets: Array, bits: Array
     bar = grey_at(grey, at) - TIE
     for point in range(ring.points):
         if on_grid(ring, point):
-            set_bit(bits, point, load(grey, at + offsets[point, 0], LANES) >= centre)
+            set_bit(bits, point, pixel_sample(grey, at, offsets, point) >= centre)
         else:
             set_bit(bits, point, sample(grey, at, ring, offsets, point) >= bar)
 

@@ -84,7 +84,7 @@ def load_rings(
 
 @inlined
 def on_grid(ring: Record, point: int) -> bool:
-    return ring.weights[point, 0] == UNIT
+    return ring.weights[np.uint64(point), 0] == UNIT
 
 
 @inlined
@@ -96,12 +96,19 @@ def grey_at(grey: Array, at: int) -> Vector:
 @inlined
 def sample(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Vector:
     """One bilinear sample for each of the centres from `at` on."""
+    index = np.uint64(point)
     if on_grid(ring, point):
-        return grey_at(grey, at + offsets[point, 0])
+        return grey_at(grey, at + offsets[index, 0])
     value = repeat(0, np.int32, LANES)
     for corner in range(4):
-        value += cast(load(grey, at + offsets[point, corner], LANES), np.int32) * ring.weights[point, corner]
+        value += cast(load(grey, at + offsets[index, corner], LANES), np.int32) * ring.weights[index, corner]
     return value
+
+
+@inlined
+def pixel_sample(grey: Array, at: int, offsets: Array, point: int) -> Vector:
+    """A sample that is `on_grid`, as bytes, which compare four times as fast."""
+    return load(grey, at + offsets[np.uint64(point), 0], LANES)
 
 
 @inlined
@@ -134,14 +141,19 @@ def riu2(bits: Array, points: int) -> Vector:
 
 
 @inlined
+def _byte(bits: Array, low: int, count: int) -> Vector:
+    byte = repeat(0, np.uint8, LANES)
+    for point in range(min(low + 8, count) - 1, low - 1, -1):
+        byte = byte + byte + bit(bits, point)
+    return byte
+
+
+@inlined
 def binary(bits: Array, count: int) -> Vector:
     """The first `count` bits as a number, bit 0 lowest."""
-    code = repeat(0, np.uint32, LANES)
-    for low in range(0, count, 8):
-        byte = repeat(0, np.uint8, LANES)
-        for point in range(min(low + 8, count) - 1, low - 1, -1):
-            byte = byte + byte + bit(bits, point)
-        code |= cast(byte, np.uint32) << low
+    code = cast(_byte(bits, 0, count), np.uint32)
+    for low in range(8, count, 8):
+        code |= cast(_byte(bits, low, count), np.uint32) << low
     return code
 
 
