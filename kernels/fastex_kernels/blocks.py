@@ -10,7 +10,7 @@ import numpy as np
 from numba import int64
 
 from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.records import CACHE_LINE, Array, Record, layout
 from fastex_kernels.simd import (
     LANES,
     SLACK,
@@ -19,6 +19,7 @@ from fastex_kernels.simd import (
     cast,
     count_bits,
     load,
+    prefetch,
     repeat,
     store,
     total,
@@ -29,6 +30,7 @@ PIECE = 256
 """The side of a piece: small enough for the cache, large enough to pay for its margin."""
 
 MAX_BORDER = 64
+_ROWS_AHEAD = 12
 PLANE = (PIECE + 2 * MAX_BORDER) ** 2 + 3 * SLACK
 BLOCK = layout(grey=(np.uint8, PLANE), inside=(np.uint8, PLANE), valid=(np.uint8, PLANE))
 
@@ -112,6 +114,14 @@ def copy_run(source: Array, start: int, count: int, plane: Array, to: int) -> No
         plane[to + step] = source[start + step]
 
 
+@inlined
+def fetch_ahead(source: Array, start: int, count: int, step: int) -> None:
+    """Prefetch a later row. Rows of a wide image lie too far apart for the CPU to foresee."""
+    if abs(step) > 2 * PIECE:
+        for at in range(start, start + count + CACHE_LINE, CACHE_LINE):
+            prefetch(source, at + _ROWS_AHEAD * step)
+
+
 @helper
 def copy_area(source: Array, width: int, area: Area, plane: Array) -> None:
     """Copy an area of an image `width` wide to the start of a plane, with no gaps between rows."""
@@ -119,7 +129,9 @@ def copy_area(source: Array, width: int, area: Area, plane: Array) -> None:
         copy_run(source, area.top * width, area.height * width, plane, 0)
         return
     for row in range(area.height):
-        copy_run(source, (area.top + row) * width + area.left, area.width, plane, row * area.width)
+        start = (area.top + row) * width + area.left
+        fetch_ahead(source, start, area.width, width)
+        copy_run(source, start, area.width, plane, row * area.width)
 
 
 @inlined

@@ -8,7 +8,19 @@ from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import BITS, OFFSETS, RING, TIE, PRECISION, on_grid, pixel_sample, binary, load_rings, sample, set_bit
+from fastex_kernels.ring import (
+    BITS,
+    OFFSETS,
+    PRECISION,
+    RING,
+    TIE,
+    binary,
+    load_rings,
+    on_grid,
+    pixel_sample,
+    sample,
+    set_bit,
+)
 from fastex_kernels.simd import LANES, Vector, maximum
 
 PLAN = layout(totals=np.int64, threshold=np.int64, ring=RING)  # The threshold is on the scale of samples.
@@ -26,10 +38,15 @@ def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
     bar = plan.threshold + TIE
     for point in range(half):
         if on_grid(ring, point):
-            near, far = pixel_sample(grey, at, work.offsets, point), pixel_sample(grey, at, work.offsets, point + half)
+            near, far = (
+                pixel_sample(grey, at, work.offsets, point),
+                pixel_sample(grey, at, work.offsets, point + half),
+            )
             set_bit(work.bits, point, maximum(near, far) - far > bar >> PRECISION)
         else:
-            rise = sample(grey, at, ring, work.offsets, point) - sample(grey, at, ring, work.offsets, point + half)
+            rise = sample(grey, at, ring, work.offsets, point) - sample(
+                grey, at, ring, work.offsets, point + half
+            )
             set_bit(work.bits, point, rise > bar)
     return binary(work.bits, half)
 

@@ -41,6 +41,7 @@ from fastex_kernels.simd import (
 )
 
 _MEAN, _DEVIATION = 128, 20
+_SHORT = 16 * LANES  # How many positions are summed in float32.
 
 # The totals: moments, centres, seven real sums for each pair of opposite points, then counts.
 _CENTRES = MOMENTS
@@ -80,11 +81,16 @@ def _across(at: int, pair: int, scale: Scale, ring: Record, work: Record) -> tup
 @helper
 def _survey(run: Run, pair: int, scale: Scale, ring: Record, work: Record, sums: Array) -> None:
     cross = differences = opposites = repeat(0, np.float64, FOLDED)
-    for at in range(run.start, run.stop, LANES):
-        difference, opposite = _across(at, pair, scale, ring, work)
-        cross += partial_sum(difference * opposite)
-        differences += partial_sum(difference * difference)
-        opposites += partial_sum(opposite * opposite)
+    for start in range(run.start, run.stop, _SHORT):
+        short_cross = short_differences = short_opposites = repeat(0, np.float32, LANES)
+        for at in range(start, min(start + _SHORT, run.stop), LANES):
+            difference, opposite = _across(at, pair, scale, ring, work)
+            short_cross = multiply_add(difference, opposite, short_cross)
+            short_differences = multiply_add(difference, difference, short_differences)
+            short_opposites = multiply_add(opposite, opposite, short_opposites)
+        cross += partial_sum(short_cross)
+        differences += partial_sum(short_differences)
+        opposites += partial_sum(short_opposites)
     add_real(sums, _CROSS, total(cross))
     add_real(sums, _DIFFERENCES, total(differences))
     add_real(sums, _OPPOSITES, total(opposites))

@@ -70,8 +70,14 @@ def _count_waiting(counter: Record, bins: int) -> None:
         first = second = third = fourth = repeat(0, np.uint8, LANES)
         for at in range(0, counter.filled, LANES):
             codes = load(counter.waiting, at, LANES)
-            first, second = where(codes == code, first + 1, first), where(codes == code + 1, second + 1, second)
-            third, fourth = where(codes == code + 2, third + 1, third), where(codes == code + 3, fourth + 1, fourth)
+            first, second = (
+                where(codes == code, first + 1, first),
+                where(codes == code + 1, second + 1, second),
+            )
+            third, fourth = (
+                where(codes == code + 2, third + 1, third),
+                where(codes == code + 3, fourth + 1, fourth),
+            )
         for step, found in enumerate((first, second, third, fourth)):
             counter.table[code + step] += total(cast(found, np.uint16))
     counter.filled = 0

@@ -25,7 +25,7 @@ from fastex_kernels.glcm_table import (
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.pairs import PAIRS, load_pairs
 from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.simd import LANES, cast, lane, lane_numbers, load, multiply_add, repeat, store, total
+from fastex_kernels.simd import cast, lane_numbers, load, multiply_add, repeat, store, total
 
 _STEP = 16
 _CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting the table.

@@ -116,9 +116,9 @@ def _ratio_level(gradient: Vector, anisotropy: Vector) -> Vector:
 
 @helper
 def _filter_strip(
-    run: Run, area: Area, left: int, scale: int, taps: Array, work: Record
+    run: Run, area: Area, left: int, scale: int, keep: bool, taps: Array, work: Record
 ) -> tuple[float, float]:
-    """Fill the planes for one strip at one scale. Returns its sums of gradient and anisotropy."""
+    """Sum one strip's gradient and anisotropy at one scale and, if `keep`, fill the planes."""
     reach = 3 * SIGMAS[scale]
     gradients = anisotropies = repeat(0, np.float64, FOLDED)
     for row in range(-2 * reach, area.height):
@@ -140,6 +140,8 @@ def _filter_strip(
         valid, to = valid_in_strip(work.block.valid, run, area, row, left), row * area.width + left
         gradients += partial_sum(where(valid, gradient, 0))
         anisotropies += partial_sum(where(valid, anisotropy, 0))
+        if not keep:
+            continue
         store(work.valid, to, cast(valid, np.uint8))
         to += scale * _PLANE
         store(work.gradients, to, gradient)
@@ -150,7 +152,9 @@ def _filter_strip(
 
 
 @helper
-def _filter(image: Image, area: Area, survey: bool, plan: Record, work: Record, totals: Array) -> None:
+def _filter(
+    image: Image, area: Area, survey: bool, keep: bool, plan: Record, work: Record, totals: Array
+) -> None:
     around, block = grown(area, _BORDER), work.block
     copy_padded(image.pixels, image, around, False, block.grey)
     remove_mean(block.grey, around, totals, work.centred)
@@ -164,7 +168,7 @@ def _filter(image: Image, area: Area, survey: bool, plan: Record, work: Record, 
     # From right to left, since the last strip spills into the start of the next row.
     for left in range((area.width - 1) // STRIP * STRIP, -1, -STRIP):
         for scale in range(3):
-            gradient, anisotropy = _filter_strip(run, area, left, scale, plan.taps[scale], work)
+            gradient, anisotropy = _filter_strip(run, area, left, scale, keep, plan.taps[scale], work)
             if survey:
                 add_real(totals, _SUMS + 4 * scale, gradient)
                 add_real(totals, _SUMS + 4 * scale + 2, anisotropy)
@@ -190,8 +194,9 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
         add_moments(image, piece, work.block, totals)
         return
     area = centres(image, piece, 0)
-    if stage == 1 or piece_count(image.height, image.width) > 1:
-        _filter(image, area, stage == 1, plan, work, totals)
+    alone = piece_count(image.height, image.width) == 1
+    if stage == 1 or not alone:
+        _filter(image, area, stage == 1, alone or stage == 2, plan, work, totals)
     if stage == 1:
         return
     bars = _bars(totals, 0), _bars(totals, 1), _bars(totals, 2)

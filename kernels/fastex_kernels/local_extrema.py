@@ -15,6 +15,7 @@ from fastex_kernels.blocks import (
     copy_area,
     copy_run,
     divide_up,
+    fetch_ahead,
     fill,
     is_masked,
     piece_count,
@@ -73,6 +74,7 @@ def _shear(source: Array, image: Image, across: int, strip: Area, plane: Array) 
             (image.height - 1 - strip.top - step) * image.width,
             min(strip.width, image.width - left),
         )
+        fetch_ahead(source, start + left, head, across - image.width)
         copy_run(source, start + left, head, plane, step * PIECE)
         copy_run(source, start, strip.width - head, plane, step * PIECE + head)
         left += across

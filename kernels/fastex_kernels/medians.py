@@ -73,6 +73,11 @@ def _next_medians(typing: Any, grey: Any, at: Any, history: Any, row: Any, side:
         def recall(rows: int, age: int) -> list[Any]:
             return [builder.load(place, align=1) for place in places(rows, age)]
 
+        def keep(run: list[Any]) -> list[Any]:
+            for value, place in zip(run, places(len(run) // size, 0), strict=True):
+                builder.store(value, place, align=1)
+            return run
+
         starts = (builder.add(values[1], number(column)) for column in range(size))
         single = network.sort(
             [
@@ -80,14 +85,13 @@ def _next_medians(typing: Any, grey: Any, at: Any, history: Any, row: Any, side:
                 for start in starts
             ]
         )
-        double = network.merge(recall(1, 1), single)
-        quadruple = network.merge(recall(2, 2), double)
-        newer = double if size == 3 else network.merge(quadruple, recall(size - 5, 4))
-        result = network.median(newer, recall(1, size - 1))
-        for run in [single] + [double] * (size >= 5) + [quadruple] * (size == 9):
-            for value, place in zip(run, places(len(run) // size, 0), strict=True):
-                builder.store(value, place, align=1)
-        return result
+        oldest = recall(1, size - 1)
+        double = network.merge(recall(1, 1), keep(single))
+        if size == 3:
+            return network.median(double, oldest)
+        quadruple = network.merge(recall(2, 2), keep(double))
+        newer = network.merge(keep(quadruple) if size == 9 else quadruple, recall(size - 5, 4))
+        return network.median(newer, oldest)
 
     return _BYTES(grey, types.int64, history, types.int64, side), generate
 

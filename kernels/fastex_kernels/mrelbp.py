@@ -13,13 +13,13 @@ from fastex_kernels.blocks import (
     copy_run,
     count_valid,
     erode,
+    fill,
     grown,
     is_masked,
     mark_centres,
     overlap,
     require,
     sum_valid,
-    valid_at,
 )
 from fastex_kernels.counting import COUNTER, count, flush, normalise_each
 from fastex_kernels.driver import kernel
@@ -39,7 +39,7 @@ from fastex_kernels.ring import (
     sample,
     set_bit,
 )
-from fastex_kernels.simd import LANES, cast, load, repeat, store
+from fastex_kernels.simd import LANES, Vector, cast, load, repeat, store
 
 RADII = (2, 4, 6, 8)
 POINTS = 8
@@ -49,7 +49,15 @@ _CENTRES, _GREYS, COUNTS = 0, 4, 8  # The totals; the first two for each radius.
 
 _RINGS = layout(first=RING, second=RING, third=RING, fourth=RING)
 PLAN = layout(totals=np.int64, rings=_RINGS)
-_SCALE = layout(medians=(np.uint8, PLANE), inside=(np.uint8, PLANE), offsets=OFFSETS)
+_SCALE = layout(
+    start=np.int64,
+    stop=np.int64,
+    bright=np.int64,
+    valid=(np.uint8, PLANE),
+    medians=(np.uint8, PLANE),
+    inside=(np.uint8, PLANE),
+    offsets=OFFSETS,
+)
 WORK = layout(
     block=BLOCK,
     history=HISTORY,
@@ -90,62 +98,74 @@ def _load(image: Image, piece: int, every_median: bool, plan: Record, work: Reco
 
 
 @inlined
-def _count(
-    run: Run,
-    innermost: bool,
-    bright: int,
+def _codes(at: int, ring: Record, scale: Record, work: Record) -> Vector:
+    """One radius's codes. `work.samples` holds the ring before, and is left holding this one."""
+    mean = repeat(0, np.int32, LANES)
+    for point in range(ring.points):
+        value = sample(scale.medians, at, ring, scale.offsets, point)
+        set_bit(work.differences, point, value + TIE >= load(work.samples, point * LANES, LANES))
+        store(work.samples, point * LANES, value)
+        mean += value >> 3
+    for point in range(ring.points):
+        set_bit(work.intensities, point, load(work.samples, point * LANES, LANES) >= mean - TIE)
+    codes = riu2(work.intensities, POINTS) * (POINTS + 2) + riu2(work.differences, POINTS)
+    return codes + codes + cast(load(work.first.medians, at, LANES) >= scale.bright, np.uint8)
+
+
+@helper
+def _mark(
+    image: Image,
+    area: Area,
+    around: Area,
     ring: Record,
     scale: Record,
     inner_ring: Record,
     inner: Record,
     work: Record,
 ) -> None:
-    for at in range(run.start, run.stop, LANES):
-        mean = repeat(0, np.int32, LANES)
-        for point in range(POINTS):
-            value = sample(scale.medians, at, ring, scale.offsets, point)
-            store(work.samples, point * LANES, value)
-            mean += value >> 3
-            before = (
-                grey_at(inner.medians, at)
-                if innermost
-                else sample(inner.medians, at, inner_ring, inner.offsets, point)
-            )
-            set_bit(work.differences, point, value >= before - TIE)
-        for point in range(POINTS):
-            set_bit(work.intensities, point, load(work.samples, point * LANES, LANES) >= mean - TIE)
-        codes = riu2(work.intensities, POINTS) * (POINTS + 2) + riu2(work.differences, POINTS)
-        codes += codes + cast(load(work.first.medians, at, LANES) >= bright, np.uint8)
-        count(work.counter, codes, valid_at(work.block, at), BINS)
+    """Find the centres of one radius."""
+    fill(scale.valid, 0, around.height * around.width, 0)
+    run = mark_centres(scale.valid, area, around) if area.height else Run(0, 0, around.width)
+    scale.start, scale.stop = run.start, run.stop
+    if is_masked(image):
+        require(scale.valid, run, work.first.inside, 0)
+        require_ring(scale.valid, run, scale.inside, ring, scale.offsets)
+        require_ring(scale.valid, run, inner.inside, inner_ring, inner.offsets)
 
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    around, valid = _load(image, piece, stage == 1, plan, work), work.block.valid
+    around = _load(image, piece, stage == 1, plan, work)
     rings = plan.rings.first, plan.rings.second, plan.rings.third, plan.rings.fourth
     scales = work.first, work.second, work.third, work.fourth
-    for index in range(len(RADII)):
-        ring, scale, inner_ring, inner = (
-            rings[index],
-            scales[index],
-            rings[max(index - 1, 0)],
-            scales[max(index - 1, 0)],
+    for index, scale in enumerate(scales):
+        ring, before = rings[index], max(index - 1, 0)
+        _mark(
+            image,
+            centres(image, piece, ring.border),
+            around,
+            ring,
+            scale,
+            rings[before],
+            scales[before],
+            work,
         )
-        area = centres(image, piece, ring.border)
-        if area.height == 0:
-            continue
-        run = mark_centres(valid, area, around)
-        if is_masked(image):
-            require(valid, run, work.first.inside, 0)
-            require_ring(valid, run, scale.inside, ring, scale.offsets)
-            require_ring(valid, run, inner.inside, inner_ring, inner.offsets)
         if stage == 0:
-            totals[_CENTRES + index] += count_valid(valid, run)
-            totals[_GREYS + index] += sum_valid(work.first.medians, valid, run)
+            run = Run(scale.start, scale.stop, around.width)
+            totals[_CENTRES + index] += count_valid(scale.valid, run)
+            totals[_GREYS + index] += sum_valid(work.first.medians, scale.valid, run)
         else:
-            bright = least_grey_reaching(totals[_GREYS + index] / max(totals[_CENTRES + index], 1))
-            _count(run, index == 0, bright, ring, scale, inner_ring, inner, work)
-            flush(work.counter, BINS, totals[COUNTS + index * BINS :])
+            scale.bright = least_grey_reaching(totals[_GREYS + index] / max(totals[_CENTRES + index], 1))
+    if stage == 0:
+        return
+    for at in range(work.first.start, work.first.stop, LANES):
+        for point in range(POINTS):
+            store(work.samples, point * LANES, grey_at(work.first.medians, at))
+        for index, scale in enumerate(scales):
+            if scale.start - LANES < at < scale.stop:  # A wider ring's centres lie among a narrower one's.
+                codes = cast(_codes(at, rings[index], scale, work), np.uint16) + index * BINS
+                count(work.counter, codes, load(scale.valid, at, LANES) != 0, len(RADII) * BINS)
+    flush(work.counter, len(RADII) * BINS, totals[COUNTS:])
 
 
 @helper

@@ -16,7 +16,7 @@ from fastex_kernels.blocks import (
 )
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.simd import LANES, SLACK, Vector, cast, load
+from fastex_kernels.simd import LANES, SLACK, Vector, cast, load, lowest_bit
 
 DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 """Steps in (rows, columns), by their angle anticlockwise on screen."""
@@ -60,4 +60,6 @@ def load_pairs(image: Image, piece: int, down: int, across: int, pairs: Record) 
 def levels_at(plane: Array, at: int, levels: int) -> Vector:
     """Greys reduced to `levels`."""
     greys = load(plane, at, LANES)
-    return greys if levels == 256 else cast((cast(greys, np.uint16) * levels) >> 8, np.uint8)
+    if levels & (levels - 1) == 0:
+        return greys >> 8 - lowest_bit(levels)
+    return cast((cast(greys, np.uint16) * levels) >> 8, np.uint8)

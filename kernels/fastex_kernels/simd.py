@@ -63,6 +63,20 @@ def store(typing: Any, array: Any, at: Any, vector: Any) -> Any:
 
 
 @_operation
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """Ask for an element to be brought into the cache. It need not exist."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        pointer = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        prototype = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # To read, soon, as data.
+
+    return types.void(array, types.int64), generate
+
+
+@_operation
 def repeat(typing: Any, value: Any, dtype: Any, count: Any) -> Any:
     """`value` in every lane."""
     vector = VectorType(dtype.dtype, count.literal_value)
