@@ -9,7 +9,7 @@ import numpy as np
 
 from fastex.errors import FastexError
 
-MAX_PIXELS = 2**31
+MAX_PIXELS = 2**31 - 1
 """The most pixels in one image; no counter overflows below it."""
 
 BATCH_PIXELS = 2**24

@@ -20,7 +20,7 @@ def check_format(path: str) -> None:
 
 
 def write_bands(path: str, bands: np.ndarray, names: Sequence[str], spec: str, window: int) -> None:
-    """Write one image with a sample for each band, as GIS programs read it. The description holds the names."""
+    """Write one image with a sample for each band, as GIS programs read it, and the names as JSON."""
     layout = {"planarconfig": "contig"} if len(names) > 1 else {}
     about = {"bands": list(names), "spec": spec, "window": window}
     with drafted(path) as draft:

@@ -13,7 +13,7 @@ def as_levels(image: Any, floats: bool = False) -> np.ndarray:
     values = np.asarray(image)
     if values.ndim != 2 or not 0 < values.size <= MAX_PIXELS:
         raise FastexError(
-            f"the image must be a 2-dimensional array of 1 to {MAX_PIXELS:,} pixels, not of shape {values.shape}"
+            f"the image must be 2-dimensional, with 1 to {MAX_PIXELS:,} pixels, not of shape {values.shape}"
         )
     if values.dtype.char == "B":
         return values
@@ -24,6 +24,6 @@ def as_levels(image: Any, floats: bool = False) -> np.ndarray:
         if values.dtype.kind != "f" or np.array_equal(levels, values):
             return levels
     raise FastexError(
-        f"fastex.compat takes whole numbers from 0 to 255, and this {values.dtype} image runs from {values.min()} "
-        f"to {values.max()}: convert it to uint8, or call a fastex descriptor with value_range=(lo, hi)"
+        f"fastex.compat takes whole numbers from 0 to 255, and this {values.dtype} image runs from "
+        f"{values.min()} to {values.max()}: convert it to uint8, or call a descriptor with value_range"
     )

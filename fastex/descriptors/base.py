@@ -85,7 +85,8 @@ class Descriptor:
         least = self.min_size
         if rows < least[0] or columns < least[1]:
             raise FastexError(
-                f"a {rows}×{columns} image is too small for {self}, which needs at least {least[0]}×{least[1]} pixels"
+                f"a {rows}×{columns} image is too small for {self}, "
+                f"which needs at least {least[0]}×{least[1]} pixels"
             )
 
     def __call__(
@@ -120,7 +121,7 @@ class Descriptor:
         return computing.compute(self._kernel, self._plan, self._totals, len(self.names), batch, threads)
 
     def kernel_state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
-        """Parameters and scratch memory for calling the kernel from `@njit` code. One thread may use it at a time."""
+        """Parameters and scratch memory for calling the kernel from `@njit` code, one thread at a time."""
         work = zeroed(1, self._kernel.work.itemsize)[0]
         return self._plan, work, np.zeros(self._totals, np.int64), len(self.names)
 

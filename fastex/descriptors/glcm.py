@@ -68,7 +68,7 @@ def _offset(pair: Any) -> tuple[int, int]:
 def count_matrices(
     batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
 ) -> np.ndarray:
-    """Counts of shape (images, side, side, offsets), for greys that stay below `side` once reduced to `levels`."""
+    """Counts of shape (images, side, side, offsets). Greys reduced to `levels` must stay below `side`."""
     cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
     out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
     slots = slot_count(threads, len(batch), cost)
@@ -210,7 +210,7 @@ class GLCM(Descriptor):
         grey, inside = grey_image(image, mask, value_range)
         if grey.size * len(self.names) > 4 * MAX_PIXELS:
             raise FastexError(
-                f"a map of {len(self.names)} bands of this image would pass 32 GiB: map it in parts, or pool or pick measures"
+                f"a map of {len(self.names)} bands would pass 32 GiB: map the image in parts, or use fewer"
             )
         levels = np.ascontiguousarray(
             (np.arange(256, dtype=np.int32) * self.levels >> 8).astype(np.int16)[grey]

@@ -146,10 +146,12 @@ def cross_spectra(slot: int, spectra: Array, bands: Array, lopsided: bool, works
         first += band[ROWS_READ]
 
 
+_RINGS = reads(np.int64), reads(np.uint32), reads(np.float64)
+
+
 @worker(
-    reads(np.float32, 3), reads(np.float32, 3), reads(np.int64, 2), reads(np.int64), reads(np.int64), reads(np.uint32),
-    reads(np.float64), writes(np.float64, 2), writes(np.float64, 2),
-)  # fmt: skip
+    *[reads(np.float32, 3)] * 2, reads(np.int64, 2), reads(np.int64), *_RINGS, *[writes(np.float64, 2)] * 2
+)
 def ring_means(
     slot: int,
     sums: Array,

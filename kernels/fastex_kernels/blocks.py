@@ -83,7 +83,7 @@ def overlap(area: Area, top: int, left: int, bottom: int, right: int) -> Area:
 @helper
 def centres(image: Image, piece: int, border: int) -> Area:
     """The pixels of a piece that lie at least `border` from every edge of the image."""
-    across = divide_up(image.width, PIECE)
+    across = max(divide_up(image.width, PIECE), 1)
     square = Area(piece // across * PIECE, piece % across * PIECE, PIECE, PIECE)
     return overlap(square, border, border, image.height - border, image.width - border)
 

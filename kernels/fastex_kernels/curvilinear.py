@@ -6,7 +6,7 @@ from fastex_kernels.blocks import Image, Run, count_valid
 from fastex_kernels.counting import add_real, real
 from fastex_kernels.driver import kernel
 from fastex_kernels.helpers import helper
-from fastex_kernels.pairs import PAIRS, STEPS, load_pairs
+from fastex_kernels.pairs import PAIR_PLANES, STEPS, load_pairs
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     FOLDED,
@@ -26,23 +26,22 @@ from fastex_kernels.simd import (
 TOTALS = 3 * len(STEPS)  # For each direction, its pairs and the real sum of their lengths.
 
 PLAN = layout(totals=np.int64)
-WORK = layout(pairs=PAIRS)
+WORK = layout(planes=PAIR_PLANES)
 
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    pairs = work.pairs
     for direction, (down, across) in enumerate(STEPS):
-        size = load_pairs(image, piece, down, across, pairs)
+        pairs = load_pairs(image, piece, down, across, work.planes)
         ground = (image.height * across * across + image.width * down * down) / 256
         lengths = repeat(0, np.float64, FOLDED)
-        for at in range(0, size, LANES):
+        for at in range(0, pairs.size, LANES):
             first, second = load(pairs.first, at, LANES), load(pairs.second, at, LANES)
             rise = cast(maximum(first, second) - minimum(first, second), np.float32)
             lengths += partial_sum(
                 where(load(pairs.valid, at, LANES) != 0, square_root(multiply_add(rise, rise, ground)), 0)
             )
-        totals[3 * direction] += count_valid(pairs.valid, Run(0, size, 0))
+        totals[3 * direction] += count_valid(pairs.valid, Run(0, pairs.size, 0))
         add_real(totals, 3 * direction + 1, total(lengths))
 
 

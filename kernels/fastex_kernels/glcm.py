@@ -15,15 +15,17 @@ from fastex_kernels.glcm_table import (
     TERMS,
     Cells,
     Extent,
+    add_marginal,
     count_pairs,
     drain_pairs,
     drain_rows,
     entropy_term,
     merge_copies,
+    sum_terms,
     table_size,
 )
 from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.pairs import PAIRS, load_pairs
+from fastex_kernels.pairs import PAIR_PLANES, Pairs, load_pairs
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import cast, lane_numbers, load, multiply_add, repeat, store, total
 
@@ -33,7 +35,7 @@ _CELLS_PER_PAIR = 12  # Beyond this, visiting the pairs is quicker than visiting
 # A split image's tables lie in `totals`, two uint32 counts to an element; neither can carry.
 PLAN = layout(totals=np.int64, request=REQUEST, by_difference=(np.float64, (BY_DIFFERENCE, 256)), terms=TERMS)
 WORK = layout(
-    pairs=PAIRS,
+    planes=PAIR_PLANES,
     queue=QUEUE,
     table=(np.uint32, table_size(256)),
     histograms=HISTOGRAMS,
@@ -41,12 +43,9 @@ WORK = layout(
 )
 
 
-@helper
-def _count(
-    image: Image, piece: int, offset: int, request: Record, work: Record, table: Array, extent: Extent
-) -> tuple[int, Extent]:
-    size = load_pairs(image, piece, request.offsets[offset, 0], request.offsets[offset, 1], work.pairs)
-    return size, count_pairs(work.pairs, size, request.levels, table, work.queue, extent)
+@inlined
+def _load(image: Image, piece: int, offset: int, request: Record, work: Record) -> Pairs:
+    return load_pairs(image, piece, request.offsets[offset, 0], request.offsets[offset, 1], work.planes)
 
 
 @inlined
@@ -73,11 +72,10 @@ def _add_powers(histograms: Record, extent: Extent, pairs: float, sums: Array) -
 
 
 @helper
-def _entropy_terms(terms: Record, counts: Array) -> float:
-    result = 0.0
-    for count in counts:
-        result += entropy_term(terms, count)
-    return result
+def _drain(table: Array, extent: Extent, plan: Record, work: Record) -> Cells:
+    if plan.request.costly:
+        add_marginal(table, extent, work.histograms.marginal)
+    return drain_rows(table, extent, plan.terms, work.histograms)
 
 
 @helper
@@ -101,18 +99,18 @@ def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Recor
             histograms.sums[0, extent.left : extent.right],
             histograms.sums[1, extent.left : extent.right],
         )
-        sums[rows.SUM_BITS, 0] = single - _entropy_terms(terms, even) - _entropy_terms(terms, odd)
-        sums[rows.DIFFERENCE_BITS, 0] = single - _entropy_terms(terms, histograms.differences[: extent.rows])
+        sums[rows.SUM_BITS, 0] = single - sum_terms(terms, even) - sum_terms(terms, odd)
+        sums[rows.DIFFERENCE_BITS, 0] = single - sum_terms(terms, histograms.differences[: extent.rows])
         sums[rows.DIFFERENCE_SQUARES, 0] = 0
         for row in range(extent.rows):
             sums[rows.DIFFERENCE_SQUARES, 0] += np.float64(histograms.differences[row]) ** 2
         marginal = histograms.marginal[MARGINAL_ZERO : MARGINAL_ZERO + plan.request.levels]
-        sums[rows.MARGINAL_BITS, 0] = doubled - _entropy_terms(terms, marginal)
+        sums[rows.MARGINAL_BITS, 0] = doubled - sum_terms(terms, marginal)
     for at in range(0, 256, 16):
         store(histograms.differences, at, repeat(0, np.uint32, 16))
         store(histograms.sums, at, repeat(0, np.uint32, 16))
         store(histograms.sums, PITCH + at, repeat(0, np.uint32, 16))
-        store(histograms.marginal, MARGINAL_ZERO + at, repeat(0, np.int64, 16))
+        store(histograms.marginal, MARGINAL_ZERO + at, repeat(0, np.uint32, 16))
     if add_offset(plan.request, offset, work.pool, 1):
         measures = plan.request.measure_count
         for index in range(measures):
@@ -121,16 +119,18 @@ def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Recor
 
 @helper
 def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
-    request, table, pieces = plan.request, work.table[:], piece_count(image.height, image.width)
+    request, table = plan.request, work.table[:]
+    pieces = max(piece_count(image.height, image.width), 1)
     for offset in range(request.offset_count):
-        size, extent = 0, Extent(0, 256, 0)
+        extent = Extent(0, 256, 0)
         for piece in range(pieces):
-            size, extent = _count(image, piece, offset, request, work, table, extent)
+            pairs = _load(image, piece, offset, request, work)
+            extent = count_pairs(pairs, request.levels, table, work.queue, extent)
         merge_copies(table, extent, request.levels)
-        if pieces == 1 and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * size:
-            cells = drain_pairs(table, work.pairs, size, request.levels, plan.terms, work.histograms)
+        if pieces == 1 and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * pairs.size:
+            cells = drain_pairs(table, pairs, request.levels, plan.terms, work.histograms)
         else:
-            cells = drain_rows(table, extent, plan.terms, request.costly != 0, work.histograms)
+            cells = _drain(table, extent, plan, work)
         _report(offset, extent, cells, plan, work, out)
 
 
@@ -138,7 +138,8 @@ def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) 
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     for offset in range(plan.request.offset_count):
         table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
-        _count(image, piece, offset, plan.request, work, table, Extent(0, 256, 0))
+        pairs = _load(image, piece, offset, plan.request, work)
+        count_pairs(pairs, plan.request.levels, table, work.queue, Extent(0, 256, 0))
 
 
 @helper
@@ -147,7 +148,7 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
     for offset in range(plan.request.offset_count):
         table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
         merge_copies(table, everything, plan.request.levels)
-        cells = drain_rows(table, everything, plan.terms, plan.request.costly != 0, work.histograms)
+        cells = _drain(table, everything, plan, work)
         _report(offset, everything, cells, plan, work, out)
 
 

@@ -7,11 +7,11 @@ from fastex_kernels.blocks import piece_count
 from fastex_kernels.compiling import reads, worker, writes
 from fastex_kernels.counting import QUEUE, increment, settle
 from fastex_kernels.driver import BATCH, claim_range, image_at
-from fastex_kernels.pairs import PAIRS, levels_at, load_pairs
+from fastex_kernels.pairs import PAIR_PLANES, levels_at, load_pairs
 from fastex_kernels.records import Array, layout, unpack
 from fastex_kernels.simd import LANES, cast, load, where
 
-WORK = layout(pairs=PAIRS, queue=QUEUE)
+WORK = layout(planes=PAIR_PLANES, queue=QUEUE)
 
 
 @worker(
@@ -48,11 +48,11 @@ def count_matrices(
             image = image_at(pixels, masks, frames, index)
             for piece in range(piece_count(image.height, image.width)):
                 for offset in range(len(offsets)):
-                    size = load_pairs(image, piece, offsets[offset, 0], offsets[offset, 1], work.pairs)
-                    for at in range(0, size, LANES):
-                        row = cast(levels_at(work.pairs.first, at, levels), np.uint32)
-                        column = cast(levels_at(work.pairs.second, at, levels), np.uint32)
-                        valid = load(work.pairs.valid, at, LANES) != 0
+                    pairs = load_pairs(image, piece, offsets[offset, 0], offsets[offset, 1], work.planes)
+                    for at in range(0, pairs.size, LANES):
+                        row = cast(levels_at(pairs.first, at, levels), np.uint32)
+                        column = cast(levels_at(pairs.second, at, levels), np.uint32)
+                        valid = load(pairs.valid, at, LANES) != 0
                         for _ in range(1 + symmetric):
                             cell = where(valid, row * side + column, side * side)
                             increment(out[index], cell * len(offsets) + offset, work.queue)

@@ -12,18 +12,19 @@ from numba import int64
 
 from fastex_kernels.counting import increment, settle
 from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.pairs import levels_at
+from fastex_kernels.pairs import Pairs, levels_at
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
+    FOLDED,
     LANES,
     bits_of,
     cast,
+    fold,
     greatest,
     lane_numbers,
     least,
     load,
     look_up,
-    lowest_bit,
     maximum,
     minimum,
     repeat,
@@ -32,9 +33,9 @@ from fastex_kernels.simd import (
     where,
 )
 
-PITCH = 256 + 16  # The last 16 cells of row 0 take the pairs that do not count.
+PITCH = 256 + 16  # Keeps rows from competing for the same sets of the cache.
 _NEAR = 4  # The first rows take most pairs of a smooth image, so they have copies, which lie before them.
-_FIRST_ROW = _NEAR * 7
+_FIRST_ROW = _NEAR * 8
 _STEP = 16
 _TABULATED = 4096
 _HALF_BITS = 24
@@ -45,7 +46,8 @@ TERMS = layout(exact=(np.float64, _TABULATED), high=(np.uint32, _STEP), low=(np.
 HISTOGRAMS = layout(
     differences=(np.uint32, PITCH),
     sums=(np.uint32, (2, PITCH)),  # By parity, then half of i + j.
-    marginal=(np.int64, 2 * PITCH),  # Level i is at i + MARGINAL_ZERO.
+    marginal=(np.uint32, 2 * PITCH),  # Level i is at i + MARGINAL_ZERO.
+    large=(np.uint32, 256 * 256),  # Counts set aside, whose terms do not fit registers.
 )
 MARGINAL_ZERO = 128
 
@@ -83,6 +85,18 @@ def entropy_term(terms: Record, count: int) -> float:
     return terms.exact[np.uint64(count)] if count < _TABULATED else count * math.log2(count)
 
 
+@helper
+def sum_terms(terms: Record, counts: Array) -> float:
+    first = second = third = fourth = 0.0  # Four chains of additions run side by side.
+    for group in range(len(counts) >> 2):
+        four = counts[4 * group :]
+        first, second = first + entropy_term(terms, four[0]), second + entropy_term(terms, four[1])
+        third, fourth = third + entropy_term(terms, four[2]), fourth + entropy_term(terms, four[3])
+    for count in counts[len(counts) & -4 :]:
+        first += entropy_term(terms, count)
+    return (first + second) + (third + fourth)
+
+
 @inlined
 def _copies(levels: int) -> int:
     """Few levels crowd into few cells, which leaves room in the cache for more copies."""
@@ -90,13 +104,13 @@ def _copies(levels: int) -> int:
 
 
 @helper
-def count_pairs(pairs: Record, size: int, levels: int, table: Array, queue: Record, extent: Extent) -> Extent:
+def count_pairs(pairs: Pairs, levels: int, table: Array, queue: Record, extent: Extent) -> Extent:
     """Count loaded pairs into `table`, and widen `extent` to hold them."""
-    lanes = lane_numbers(np.uint32, LANES)
-    copy = _FIRST_ROW * PITCH - (lanes & (_copies(levels) - 1)) * (_NEAR * PITCH)
+    lanes = lane_numbers(np.uint8, LANES)
+    copy = _FIRST_ROW - (lanes & (_copies(levels) - 1)) * _NEAR
     widest = highest = repeat(0, np.uint8, LANES)
     lowest = repeat(255, np.uint8, LANES)
-    for at in range(0, size, LANES):
+    for at in range(0, pairs.size, LANES):
         first, second = levels_at(pairs.first, at, levels), levels_at(pairs.second, at, levels)
         valid = load(pairs.valid, at, LANES) != 0
         row = maximum(first, second) - minimum(first, second)
@@ -104,11 +118,13 @@ def count_pairs(pairs: Record, size: int, levels: int, table: Array, queue: Reco
         widest = where(valid, maximum(widest, row), widest)
         highest = where(valid, maximum(highest, column), highest)
         lowest = where(valid, minimum(lowest, column), lowest)
-        rows = cast(row, np.uint32)
-        cell = rows * PITCH + cast(column, np.uint32) + where(rows < _NEAR, copy, _FIRST_ROW * PITCH)
-        increment(table, where(valid, cell, 256 + (lanes & 15)), queue)
+        shift = where(valid, where(row < _NEAR, copy, _FIRST_ROW), 0)
+        rows = cast(where(valid, row, 0), np.uint16) + cast(shift, np.uint16)
+        increment(
+            table, cast(rows, np.uint32) * PITCH + cast(where(valid, column, lanes & 15), np.uint32), queue
+        )
     settle(table, queue)
-    store(table, 256, repeat(0, np.uint32, 16))
+    store(table, 0, repeat(0, np.uint32, 16))
     return Extent(
         max(extent.rows, int64(greatest(widest)) + 1),
         min(extent.left, int64(least(lowest)) & -_STEP),
@@ -121,27 +137,38 @@ def merge_copies(table: Array, extent: Extent, levels: int) -> None:
     for row in range(min(_NEAR, extent.rows)):
         for at in range(row * PITCH + extent.left, row * PITCH + extent.right, _STEP):
             counts = load(table, _FIRST_ROW * PITCH + at, _STEP)
-            for copy in range(8 - _copies(levels), 7):
+            for copy in range(9 - _copies(levels), 8):
                 counts += load(table, copy * _NEAR * PITCH + at, _STEP)
                 store(table, copy * _NEAR * PITCH + at, repeat(0, np.uint32, _STEP))
             store(table, _FIRST_ROW * PITCH + at, counts)
 
 
+@inlined
+def _columns(extent: Extent, row: int) -> range:
+    """Where a row may hold counts: no pair that differs by d has a mean within d/2 of either end."""
+    return range(max(extent.left, (row >> 1) & -_STEP), min(extent.right, 256 - (row >> 1)), _STEP)
+
+
 @helper
-def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, histograms: Record) -> Cells:
-    """Empty a table into the histograms by visiting its occupied patch."""
+def add_marginal(table: Array, extent: Extent, marginal: Array) -> None:
+    for row in range(extent.rows):
+        for lowest_level in (MARGINAL_ZERO - (row >> 1), MARGINAL_ZERO + row - (row >> 1)):
+            for column in _columns(extent, row):
+                counts = load(table, (_FIRST_ROW + row) * PITCH + column, _STEP)
+                store(marginal, lowest_level + column, load(marginal, lowest_level + column, _STEP) + counts)
+
+
+@helper
+def drain_rows(table: Array, extent: Extent, terms: Record, histograms: Record) -> Cells:
+    """Empty a table into the histograms of sums and differences, by visiting its occupied patch."""
     high_terms, low_terms = load(terms.high, 0, _STEP), load(terms.low, 0, _STEP)
-    high_sum = low_sum = repeat(0, np.int64, _STEP)
-    small_squares = repeat(0, np.uint32, _STEP)
-    peaks = repeat(0, np.uint32, _STEP)
-    large_terms = large_squares = diagonal_squares = 0.0
-    diagonal_peak = 0
+    high_sum = low_sum = repeat(0, np.int64, FOLDED)
+    small_squares = peaks = diagonal_squares = diagonal_peaks = repeat(0, np.uint32, _STEP)
+    large = large_on_diagonal = 0
     for row in range(extent.rows):
         row_sum = high = low = repeat(0, np.uint32, _STEP)
         start = (_FIRST_ROW + row) * PITCH
-        for column in range(
-            max(extent.left, (row >> 1) & -_STEP), min(extent.right, 256 - (row >> 1)), _STEP
-        ):
+        for column in _columns(extent, row):
             counts = load(table, start + column, _STEP)
             row_sum += counts
             peaks = maximum(peaks, counts)
@@ -151,37 +178,33 @@ def drain_rows(table: Array, extent: Extent, terms: Record, marginal: bool, hist
             high += look_up(high_terms, small)
             low += look_up(low_terms, small)
             small_squares += small * small
-            large = bits_of(counts >= _STEP)
-            while large:
-                count = int64(table[np.uint64(start + column + lowest_bit(large))])
-                large_terms += entropy_term(terms, count)
-                large_squares += count * count
-                large &= large - 1
+            if bits_of(counts >= _STEP):
+                store(histograms.large, large, counts - small)
+                large += _STEP
             store(table, start + column, repeat(0, np.uint32, _STEP))
-            if marginal:
-                for level in (column - (row >> 1), column + row - (row >> 1)):
-                    at = MARGINAL_ZERO + level
-                    store(
-                        histograms.marginal, at, load(histograms.marginal, at, _STEP) + cast(counts, np.int64)
-                    )
         histograms.differences[row] = total(row_sum)
-        high_sum += cast(high, np.int64)
-        low_sum += cast(low, np.int64)
+        high_sum += cast(fold(high), np.int64)
+        low_sum += cast(fold(low), np.int64)
         if row == 0:
-            diagonal_squares, diagonal_peak = large_squares + total(small_squares), int64(greatest(peaks))
-    small_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
-    squares = large_squares + total(small_squares) + diagonal_squares
-    return Cells(2 * (large_terms + small_terms), 2 * squares, max(2 * diagonal_peak, int64(greatest(peaks))))
+            diagonal_squares, diagonal_peaks, large_on_diagonal = small_squares, peaks, large
+    entropy_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
+    squares = repeat(0, np.float64, _STEP)
+    for at in range(0, large, _STEP):
+        counts = cast(load(histograms.large, at, _STEP), np.float64)
+        squares += counts * counts * (1 + (at < large_on_diagonal))
+    return Cells(
+        2 * (entropy_terms + sum_terms(terms, histograms.large[:large])),
+        2 * (total(squares) + total(small_squares + diagonal_squares)),
+        max(2 * int64(greatest(diagonal_peaks)), int64(greatest(peaks))),
+    )
 
 
 @helper
-def drain_pairs(
-    table: Array, pairs: Record, size: int, levels: int, terms: Record, histograms: Record
-) -> Cells:
+def drain_pairs(table: Array, pairs: Pairs, levels: int, terms: Record, histograms: Record) -> Cells:
     """As `drain_rows`, by visiting the loaded pairs again: quicker when they are few and far apart."""
     entropy_terms = 0.0
     squares = peak = 0
-    for at in range(size):
+    for at in range(pairs.size):
         first, second = (int64(pairs.first[at]) * levels) >> 8, (int64(pairs.second[at]) * levels) >> 8
         row, column = np.uint64(abs(first - second)), np.uint64((first + second) >> 1)
         cell = np.uint64((_FIRST_ROW + int64(row)) * PITCH) + column

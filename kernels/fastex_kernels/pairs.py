@@ -1,5 +1,7 @@
 """Pairs of pixels a fixed offset apart, laid side by side in two flat planes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastex_kernels.blocks import (
@@ -24,36 +26,46 @@ DIRECTIONS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 STEPS = tuple(DIRECTIONS.values())
 
 _PLANE = (np.uint8, PIECE * PIECE + 3 * SLACK)
-PAIRS = layout(first=_PLANE, second=_PLANE, valid=_PLANE)
+PAIR_PLANES = layout(first=_PLANE, second=_PLANE, valid=_PLANE)
+
+
+class Pairs(NamedTuple):
+    first: Array
+    second: Array
+    valid: Array
+    size: int
 
 
 @helper
-def load_pairs(image: Image, piece: int, down: int, across: int, pairs: Record) -> int:
-    """Copy the pairs whose first pixel lies in a piece. Returns how many there are, valid or not."""
+def load_pairs(image: Image, piece: int, down: int, across: int, planes: Record) -> Pairs:
+    """The pairs whose first pixel lies in a piece, among others that are not valid."""
     bottom, right = image.height - max(down, 0), image.width - max(across, 0)
     first = overlap(centres(image, piece, 0), max(-down, 0), max(-across, 0), bottom, right)
-    second = Area(first.top + down, first.left + across, first.height, first.width)
     size, gap = first.height * first.width, image.width - first.width
     if size and image.width <= PIECE and 8 * gap <= image.width:
-        # Quicker than copying row by row: copy one stretch, and leave out the pairs that wrap around.
+        # Quicker than copying rows: take one stretch of the image, less the pairs that wrap around.
         size += (first.height - 1) * gap
-        gaps = range(first.width, size, image.width)
-        first, second = Area(first.top, first.left, 1, size), Area(second.top, second.left, 1, size)
-    else:
-        gaps = range(0, 0, 1)
+        first = Area(first.top, first.left, 1, size)
+    second = Area(first.top + down, first.left + across, first.height, first.width)
     if is_masked(image):
-        copy_area(image.mask, image.width, first, pairs.valid)
-        copy_area(image.mask, image.width, second, pairs.second)
-        require(pairs.valid, Run(0, size, 0), pairs.second, 0)
+        copy_area(image.mask, image.width, first, planes.valid)
+        copy_area(image.mask, image.width, second, planes.second)
+        require(planes.valid, Run(0, size, 0), planes.second, 0)
     else:
-        fill(pairs.valid, 0, size, 1)
-    for step in range(gap if len(gaps) else 0):
-        for at in gaps:
-            pairs.valid[np.uint64(at + step)] = 0
-    fill(pairs.valid, size, 1, 0)
-    copy_area(image.pixels, image.width, first, pairs.first)
-    copy_area(image.pixels, image.width, second, pairs.second)
-    return size
+        fill(planes.valid, 0, size, 1)
+    is_stretch = first.height == 1
+    for column in range(image.width - gap, min(image.width, size) if is_stretch else 0):
+        for at in range(column, size, image.width):
+            planes.valid[np.uint64(at)] = 0
+    fill(planes.valid, size, 1, 0)
+    start, other = first.top * image.width + first.left, second.top * image.width + second.left
+    if is_stretch and max(start, other) + size + LANES <= len(image.pixels):
+        firsts, seconds = image.pixels[start:], image.pixels[other:]
+    else:
+        copy_area(image.pixels, image.width, first, planes.first)
+        copy_area(image.pixels, image.width, second, planes.second)
+        firsts, seconds = planes.first[:], planes.second[:]
+    return Pairs(firsts, seconds, planes.valid[:], size)
 
 
 @inlined

@@ -137,7 +137,7 @@ def test_a_pillow_palette_image_gives_its_colours():
         (noise(9, 9), noise(9, 8), "mask has shape"),
         (noise(2, 9, 9), noise(3, 9, 9), "mask has shape"),
         ([noise(9, 9)] * 2, [noise(9, 9)], "fewer masks"),
-        (np.broadcast_to(np.uint8(0), (2**16, 2**16)), None, "2,147,483,648"),
+        (np.broadcast_to(np.uint8(0), (2**16, 2**16)), None, "2,147,483,647"),
     ],
 )
 def test_bad_input_is_named(images, mask, message):

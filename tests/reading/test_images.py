@@ -156,7 +156,7 @@ def test_bad_files_spoil_only_their_rows(tmp_path):
     for name, cause in {
         "empty.png": "empty",
         "text.gif": "not a PNG",
-        "vast.png": "2,147,483,648",
+        "vast.png": "2,147,483,647",
         "tiny.png": "3",
     }.items():
         assert cause in table.errors[name]
