@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,16 @@ from fastex_kernels import compile_listeners
 # Kernels allocate nothing, so they go without reference counts, which are atomic and costly.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}
 
+_DAMAGED = (OSError, EOFError, pickle.UnpicklingError)
+
+
+def _hash_sources() -> str:
+    paths = sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+
+
 # Numba checks only the file of the cached function, and so misses a change to what it calls.
-_SOURCES = hashlib.sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()[:16]
+SOURCES = _hash_sources()
 
 if hasattr(os, "register_at_fork"):
     # A child forked in the middle of another thread's compile would inherit a lock that nobody frees.
@@ -52,22 +59,29 @@ class _Cache(caching.FunctionCache):
         self._stem = self._impl.filename_base.partition("-")[0]
         build = repr((target.magic_tuple(), config.BOUNDSCHECK, numba.__version__, np.__version__))
         python = self._impl.filename_base.rpartition(".")[2]
-        name = f"{self._stem}-{_SOURCES}-{hashlib.sha256(build.encode()).hexdigest()[:16]}.{python}"
-        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, _SOURCES)
+        name = f"{self._stem}-{SOURCES}-{hashlib.sha256(build.encode()).hexdigest()[:16]}.{python}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, name, SOURCES)
 
     def _index_key(self, signature: Any, target: Any) -> str:
-        return _SOURCES
+        return SOURCES
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole compiler, which takes longer than all the rest of starting up.
         if self._allocates:
             rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        try:
+            return self._load_overload(signature, context)
+        except _DAMAGED:
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError):  # A full disk costs a compile, not the run.
+        with contextlib.suppress(*_DAMAGED):  # A full disk costs a compile, not the run.
+            if _hash_sources() != SOURCES:  # Kernels are imported late, so this one may be of either version.
+                return
             for path in Path(self.cache_path).glob(f"{self._stem}-*"):
-                if _SOURCES not in path.name:
+                if SOURCES not in path.name:
                     path.unlink(missing_ok=True)
             super().save_overload(signature, compiled)
 
@@ -104,7 +118,7 @@ class Worker:
         compile_afresh = dispatcher._compiler.compile
 
         def announce_and_compile(*arguments: Any) -> Any:
-            for listener in compile_listeners:
+            for listener in list(compile_listeners):  # A listener may remove itself.
                 listener()
             return compile_afresh(*arguments)
 
