@@ -35,7 +35,7 @@ COUNTER = layout(
     filled=np.int64, waiting=(np.uint8, _WAITING), queue=QUEUE, table=(np.uint32, COPIES * (MAX_BINS + SLACK))
 )
 
-_FRACTION = 2.0**40
+_FRACTION = 2**40
 PIXELS, GREYS, SQUARES, MOMENTS = range(4)  # Where `add_moments` keeps its totals, and how many.
 
 
@@ -141,8 +141,9 @@ def normalise_each(counts: Array, bins: int, out: Array) -> None:
 def add_real(totals: Array, at: int, value: float) -> None:
     """Add to a real number kept as two totals: its whole part and its fraction."""
     whole = math.floor(value)
-    totals[at] += whole
-    totals[at + 1] += int((value - whole) * _FRACTION)
+    fraction = totals[at + 1] + int((value - whole) * _FRACTION)
+    totals[at] += whole + fraction // _FRACTION  # Carried, or the many strips of a thin image would overflow.
+    totals[at + 1] = fraction % _FRACTION
 
 
 @inlined

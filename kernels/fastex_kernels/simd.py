@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from fastex_kernels.helpers import inlined
@@ -14,7 +14,7 @@ from fastex_kernels.vector_type import VectorType, broadcast, call_llvm, shared_
 
 Vector: TypeAlias = Any
 
-_FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 
 LANES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
 """Pixels handled in one step: the bytes in a register."""
