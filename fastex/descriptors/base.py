@@ -13,9 +13,8 @@ from fastex.errors import FastexError
 from fastex.grey import grey_batches, grey_image
 from fastex_kernels.compiling import Worker
 from fastex_kernels.driver import Kernel
-from fastex_kernels.records import pack, zeroed
-
-MAX_COLUMNS = 2**16
+from fastex_kernels.embedding import State, new_state
+from fastex_kernels.records import pack
 
 
 @dataclass_transform(frozen_default=True)
@@ -104,7 +103,7 @@ class Descriptor:
         `value_range=(lo, hi)` says which values span the 256 greys. With `channels="each"`, a row holds
         the F columns of each channel in turn. A Dask array gives a lazy one.
         """
-        if hasattr(images, "__dask_graph__"):
+        if hasattr(images, "numblocks"):  # Every xarray has `__dask_graph__`, Dask or not.
             from fastex.descriptors.lazy import describe_lazily
 
             return describe_lazily(self, len(self.names), images, mask, value_range, channels, threads)
@@ -120,10 +119,9 @@ class Descriptor:
         """One row for each image of a batch; NaN where there is nothing to count."""
         return computing.compute(self._kernel, self._plan, self._totals, len(self.names), batch, threads)
 
-    def kernel_state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    def kernel_state(self) -> State:
         """Parameters and scratch memory for calling the kernel from `@njit` code, one thread at a time."""
-        work = zeroed(1, self._kernel.work.itemsize)[0]
-        return self._plan, work, np.zeros(self._totals, np.int64), len(self.names)
+        return new_state(self._kernel, self._plan, self._totals, len(self.names))
 
     @cached_property
     def _plan(self) -> np.ndarray:

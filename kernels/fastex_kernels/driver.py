@@ -11,11 +11,9 @@ thread took which piece.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.extending import overload
 
 from fastex_kernels.blocks import Image, piece_count
 from fastex_kernels.compiling import Worker, reads, worker, writes
@@ -37,7 +35,6 @@ class Kernel(NamedTuple):
     stages: int
     plan: np.dtype  # Its field `totals` says how many totals are used.
     work: np.dtype  # Zeroed once. Counters in it are zero again after each image.
-    describe: Callable[..., None]
 
 
 @helper
@@ -52,20 +49,6 @@ def claim_range(cursor: Array) -> tuple[int, int]:
     """The next items that no other slot has taken; an empty range when none are left."""
     first = claim(cursor, cursor[STEP])
     return first, min(first + cursor[STEP], cursor[STOP])
-
-
-def _flat_mask(mask: Array | None, image: Array) -> Array:
-    raise NotImplementedError("for compiled code only")
-
-
-@overload(_flat_mask, strict=False)
-def _flat_mask_for(mask: Any, image: Any) -> Any:
-    def flatten(mask: Array, image: Array) -> Array:
-        if mask.shape != image.shape:
-            raise ValueError("the mask and the image differ in shape")
-        return (mask != 0).ravel().view(np.uint8)
-
-    return (lambda mask, image: np.empty(0, np.uint8)) if isinstance(mask, types.NoneType) else flatten
 
 
 def kernel(
@@ -113,21 +96,8 @@ def kernel(
                     accumulate(task, image, index, plan, work, totals[slot])
             first, stop = claim_range(cursor)
 
-    def describe(image: Array, mask: Array | None, state: tuple[Array, ...], out: Array) -> None:
-        plan, work, totals, columns = state
-        if len(out) != columns:
-            raise ValueError("out needs one element for each of the descriptor's names")
-        height, width = image.shape
-        flat = Image(image.ravel(), _flat_mask(mask, image), height, width)
-        describe_image(flat, unpack(plan, plan_type), unpack(work, work_type), totals, out)
-
-    return Kernel(
-        Worker(named(work_on, name), *_ARGUMENTS, writes(np.float64, 2)),
-        stages,
-        plan_type,
-        work_type,
-        njit(nogil=True)(named(describe, f"{name}_describe")),
-    )
+    runner = Worker(named(work_on, name), *_ARGUMENTS, writes(np.float64, 2))
+    return Kernel(runner, stages, plan_type, work_type)
 
 
 @worker(writes(np.int64), writes(np.int64, 2), writes(np.int64))

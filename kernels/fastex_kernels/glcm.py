@@ -7,6 +7,7 @@ from fastex_kernels import glcm_measures as rows
 from fastex_kernels.blocks import Image, piece_count
 from fastex_kernels.counting import QUEUE
 from fastex_kernels.driver import kernel
+from fastex_kernels.embedding import describer
 from fastex_kernels.glcm_measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
 from fastex_kernels.glcm_table import (
     HISTOGRAMS,
@@ -153,4 +154,4 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
 
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish, whole=_whole)
-describe = KERNEL.describe
+describe = describer(KERNEL)

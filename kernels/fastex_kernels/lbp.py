@@ -6,6 +6,7 @@ from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
 from fastex_kernels.counting import COUNTER, count, flush, normalise
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
+from fastex_kernels.embedding import describer
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.ring import (
@@ -101,4 +102,4 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
 DRAW = drawer(PLAN, WORK, _prepare, _codes_at)
-describe = KERNEL.describe
+describe = describer(KERNEL)

@@ -10,6 +10,7 @@ from fastex_kernels.blocks import BLOCK, Image, Run, is_masked, load_centres, re
 from fastex_kernels.counting import normalise_each
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
+from fastex_kernels.embedding import describer
 from fastex_kernels.helpers import helper, inlined
 from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
@@ -151,4 +152,4 @@ def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
 DRAW = drawer(PLAN, WORK, _prepare, _codes_at)
-describe = KERNEL.describe
+describe = describer(KERNEL)
