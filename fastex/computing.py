@@ -49,7 +49,7 @@ def compute(
             first = index + 1
     if first:
         _whole_images(kernel, plan, totals, batch, frames[first:], out[first:], threads)
-    else:
+    else:  # Slicing would add to the cost of every small call.
         _whole_images(kernel, plan, totals, batch, frames, out, threads)
     return out
 

@@ -63,9 +63,8 @@ def haralick(
         raise FastexError(
             "a direction has no pairs: the image is too small, or ignore_zeros left too little of it"
         )
-    if (
-        not use_x_minus_y_variance
-    ):  # The variance of the histogram's own entries, one for each level up to the greatest.
+    if not use_x_minus_y_variance:
+        # The variance of the histogram's own entries, one for each level up to the greatest.
         entries = int(greys.max()) + 1
         features[:, _DIFFERENCE_VARIANCE] = features[:, _DIFFERENCE_VARIANCE] / entries - 1 / entries**2
     if preserve_haralick_bug:
