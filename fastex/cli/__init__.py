@@ -33,6 +33,12 @@ class _Commands(click.Group):
             raise click.ClickException(" ".join(str(error).splitlines()) or "out of memory") from error
 
 
+def _say_compiling() -> None:
+    from tqdm import tqdm
+
+    tqdm.write("Compiling kernels (first use only)...", sys.stderr)  # above a progress bar, not across it
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="fastex")
 @click.pass_context
@@ -43,4 +49,4 @@ def main(ctx: click.Context) -> None:
     if ctx.invoked_subcommand not in _WITHOUT_KERNELS and not ctx.meta["asks for help"]:
         from fastex.running import on_compile
 
-        ctx.with_resource(on_compile(lambda: click.echo("Compiling kernels (first use only)...", err=True)))
+        ctx.with_resource(on_compile(_say_compiling))

@@ -61,7 +61,7 @@ def command(
     and redoes changed files.
     """
     from fastex.extraction import extract
-    from fastex.storing.table import printable
+    from fastex.storing.wording import printable
 
     started = time.perf_counter()
     cluster = import_extra("distributed", "dask").Client(scheduler) if scheduler else contextlib.nullcontext()
@@ -86,14 +86,16 @@ def command(
 
 
 def _summary(table: "Table", out: str, seconds: float) -> str:
-    parts = [f"{out}: {len(table):,} rows × {len(table.names):,} columns in {seconds:.1f} s"]
+    from fastex.storing.wording import counted
+
+    parts = [f"{out}: {counted(len(table), 'row')} × {len(table.names):,} columns in {seconds:.1f} s"]
     if table.errors:
         parts.append(f"{len(table.errors):,} failed (`fastex info` lists them)")
-    kind = "regions" if table.settings["regions"] else "masked areas"
+    kind = "region" if table.settings["regions"] else "masked area"
     for descriptor, (spec, count) in zip(table.descriptors, table.incomplete.items(), strict=True):
         if count:
             rows, columns = descriptor.min_size
             parts.append(
-                f"{count:,} {kind} too small for {spec}, which needs {rows}×{columns} pixels, have NaN"
+                f"NaN in {counted(count, kind)} too small for {spec}, which needs {rows}×{columns} pixels"
             )
     return "; ".join(parts)

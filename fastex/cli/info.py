@@ -6,12 +6,12 @@ import click
 
 
 @click.command("info")
-@click.argument("file")
+@click.argument("file", metavar="FILE.h5")
 def command(file: str) -> None:
     """Show what a feature file holds, or how far its run has got."""
     from fastex.storing import load
     from fastex.storing.journal import Journal
-    from fastex.storing.table import printable
+    from fastex.storing.wording import printable
 
     if progress := Journal(file).progress():
         click.echo(f"{'unfinished':<12} {progress}; if the run has stopped, the same command resumes it")

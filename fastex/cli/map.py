@@ -13,7 +13,13 @@ _DEFAULT = "GLCM(levels=32, pool='mean')"
 @click.command("map", cls=RangeCommand)
 @click.argument("image")
 @click.option("-o", "--out", metavar="MAP.tif", help="A TIFF with one named float32 band for each measure.")
-@click.option("--plot", metavar="PICTURE.png", help="A picture of the image and its bands.")
+@click.option(
+    "--plot",
+    is_flag=False,
+    flag_value="map.png",
+    metavar="[FILE]",
+    help="Draw the image and its bands, to map.png unless a file is named.",
+)
 @click.option(
     "-d", "--descriptor", "spec", default=_DEFAULT, show_default=True, metavar="SPEC", help="A GLCM spec."
 )
@@ -39,7 +45,7 @@ def command(
     from fastex.reading.overlays import read_mask
 
     if not out and not plot:
-        raise click.UsageError("give -o MAP.tif, --plot PICTURE.png or both")
+        raise click.UsageError("give -o MAP.tif, --plot or both")
     if not isinstance(descriptor := parse(spec), GLCM):
         raise FastexError(f"only GLCM can be mapped, not {descriptor}")
     if out:

@@ -53,13 +53,21 @@ def check_output(path: str, overwrite: bool, *read: str) -> None:
         raise FastexError(f"cannot write {path}: its folder is missing or read-only")
 
 
+def check_csv_output(path: str, overwrite: bool, *read: str) -> None:
+    check_output(path, overwrite, *read)
+    if path.lower().endswith((".tsv", ".xls", ".xlsx", ".ods", ".json", ".parquet", ".h5")):
+        raise FastexError(f"this writes CSV: end {path} with .csv")
+
+
 def one_source(sources: tuple[str, ...]) -> str | list[str]:
     """The arguments as a source. A shell's `photos/*` also brings notes and thumbnail caches."""
     from fastex.reading.listing import is_image_name
 
     if len(sources) == 1:
         return sources[0]
-    return [path for path in sources if is_image_name(path) or not os.path.isfile(path)]
+    if paths := [path for path in sources if is_image_name(path) or not os.path.isfile(path)]:
+        return paths
+    raise FastexError("none of these files is an image; a stack or a manifest must be the only source")
 
 
 def _same_file(path: str, other: str) -> bool:

@@ -10,7 +10,7 @@ import click
 from fastex.cli.classifying import classifier_option, stored_descriptors_option, tell
 from fastex.cli.options import (
     RangeCommand,
-    check_output,
+    check_csv_output,
     one_source,
     overwrite_option,
     range_option,
@@ -47,7 +47,7 @@ def command(
 
     table = load(reference)
     if out:
-        check_output(out, overwrite, os.path.expanduser(reference))
+        check_csv_output(out, overwrite, os.path.expanduser(reference), *sources)
     result = predict(table, one_source(sources), progress=sys.stderr.isatty(), **options)
     labels = result.votes() if vote else dict(zip(result.ids, result.labels, strict=True))
     rows = [("id", "label"), *((as_text(name), as_text(label)) for name, label in labels.items())]

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastex.distance import nearest
 from fastex.errors import FastexError
-from fastex.learning.samples import Block, first_few
+from fastex.learning.samples import Block
+from fastex.storing.wording import first_few
 
 
 def choose_classifier(blocks: Sequence[Block], wanted: str | None) -> str:

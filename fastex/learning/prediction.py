@@ -12,9 +12,11 @@ import numpy as np
 from fastex.errors import FastexError
 from fastex.extraction import extract
 from fastex.learning.classifiers import choose_classifier, matrix, train
-from fastex.learning.samples import Samples, counted, labelled_samples
+from fastex.learning.samples import Samples, labelled_samples
 from fastex.reading.opening import open_source
+from fastex.reading.source import Source
 from fastex.storing import Table
+from fastex.storing.wording import counted
 
 _VALUES_AT_ONCE = 2**23
 
@@ -57,6 +59,8 @@ def predict(
     settings = reference.settings
     if not whole_images:
         _check_overlays(settings, source, masks, regions)
+    if value_range is None and isinstance(settings["value_range"], tuple):
+        _check_scale(open_source(source, masks), *settings["value_range"])
     # Through a file, so that memory does not grow with images × columns.
     with tempfile.TemporaryDirectory(prefix="fastex-") as folder:
         table = extract(
@@ -91,6 +95,20 @@ def _check_overlays(settings: dict[str, Any], source: Any, masks: str | None, re
         f"the reference was made with {kind}: give --{kind} FOLDER for the new images, "
         "or --whole-images if each is all one texture"
     )
+
+
+def _check_scale(source: Source, low: float, high: float) -> None:
+    """Refuse images of another bit depth, which the reference's range would turn nearly black or white."""
+    span = high - low
+    if middles := [np.median(np.nan_to_num(images[:, ::4, ::4]) * 1.0) for images, _ in source.sample()]:
+        fits = bool(np.median(middles) <= high + span)
+    else:  # 8-bit images are never sampled, and unreadable ones have no size
+        fits = 1 < span < 1023 or source.pixels == 1
+    if not fits:
+        raise FastexError(
+            f"the reference's range is {low:g} to {high:g}, and these images seem to be on another scale: "
+            "give theirs with --range LO HI, such as 0 255 for 8 bits or 0 4095 for 12"
+        )
 
 
 def _labels(table: Table, samples: Samples, classifier: str, threads: int | None) -> np.ndarray:

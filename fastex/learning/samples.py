@@ -1,6 +1,6 @@
 """The rows of a feature table that a classifier can learn from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fastex.descriptors import parse, resolve
 from fastex.errors import FastexError
 from fastex.storing import Table
+from fastex.storing.wording import counted, first_few
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,8 @@ def labelled_samples(table: Table, descriptors: Sequence[str] = ()) -> Samples:
             "there are no labels: extract from a folder with one sub-folder per class, "
             "a manifest with a label column or an Outex suite"
         )
-    blocks = tuple(
-        _block(table, spec) for spec in (map(repr, resolve(descriptors)) if descriptors else table.specs)
-    )
+    specs = [spec for text in descriptors for spec in _specs(table, text)] or table.specs
+    blocks = tuple(_block(table, spec) for spec in dict.fromkeys(specs))
     labels, failed = table.labels, table.failed
     samples = Samples(blocks, labels, _image_numbers(table), table.splits)
 
@@ -75,11 +75,17 @@ def labelled_samples(table: Table, descriptors: Sequence[str] = ()) -> Samples:
     lacking = first_few(spec for spec, rows in gaps.items() if rows.any())
     reasons = {
         f"that failed ({first_few(f'{name}: {why}' for name, why in table.errors.items())})": failed,
-        "without a label": unlabelled,
+        f"without a label ({first_few(table.ids[unlabelled])})": unlabelled,
         f"with too few pixels for {lacking} (-d chooses other descriptors)": empty,
     }
     notes = (f"left out {counted(rows.sum(), 'row')} {why}" for why, rows in reasons.items() if rows.any())
     return replace(samples, notes=tuple(notes)).keep(~(failed | unlabelled | empty)).check_classes()
+
+
+def _specs(table: Table, text: str) -> list[str]:
+    """As in `table["lbp"]`, a bare name finds the only descriptor of that kind, whatever its parameters."""
+    alike = [spec for spec in table.specs if spec.partition("(")[0].lower() == text.strip().lower()]
+    return alike if len(alike) == 1 else list(map(repr, resolve(text)))
 
 
 def _block(table: Table, spec: str) -> Block:
@@ -91,12 +97,3 @@ def _image_numbers(table: Table) -> np.ndarray:
     """For each row, the first row from the same source: tiles, regions and pages share theirs."""
     _, first, inverse = np.unique(table.meta["source"], return_index=True, return_inverse=True)
     return first[inverse]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def first_few(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(listed[:3]) + (f" and {len(listed) - 3:,} more" if len(listed) > 3 else "")

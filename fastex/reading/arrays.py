@@ -24,7 +24,7 @@ from fastex.grey.inputs import (
     spread,
 )
 from fastex.reading.overlays import LABELS
-from fastex.reading.source import NO_PAGE, Catalogue, Failure, Unit
+from fastex.reading.source import NO_PAGE, Catalogue, Failure, Source, Unit
 from fastex.reading.stack_files import FileStack, by_path
 from fastex.reading.stamps import array_state, checksums, mix, stamp_of
 
@@ -85,8 +85,7 @@ class StackSource:
     def identity(self) -> Any:
         if self.named:
             return self.description
-        pieces = self.pieces(np.array(spread(self.stack.count, 8)), 1, False)
-        return self.description, stamp_of([piece.stamps().tolist() for piece in pieces])
+        return _sampled_identity(self, self.stack.count)
 
     def pieces(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[StackPiece]:
         layers = [by_path(layer) for layer in self.layers] if remote else self.layers
@@ -104,6 +103,12 @@ class StackSource:
         if not chunks or not isinstance(chunks[0], int):
             return size
         return max(size // chunks[0] * chunks[0], min(chunks[0], _LARGEST_CHUNK // self.pixels), 1)
+
+
+def _sampled_identity(source: Source, count: int) -> tuple[str, int]:
+    """Arrays have no name, so a few of their images stand for them."""
+    pieces = source.pieces(np.array(spread(count, 8)), 1, False)
+    return source.description, stamp_of([piece.stamps().tolist() for piece in pieces])
 
 
 def _part(stack: Any, start: int, stop: int, remote: bool) -> Any:
@@ -152,8 +157,7 @@ class SeriesSource:
     def identity(self) -> Any:
         if self.count is None:
             return uuid.uuid4().hex  # nothing shows that two iterators are the same
-        pieces = self.pieces(np.array(spread(self.count, 8)), 1, False)
-        return self.description, stamp_of([piece.stamps().tolist() for piece in pieces])
+        return _sampled_identity(self, self.count)
 
     def pieces(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[SeriesPiece]:
         numbered: Iterator[Any] = enumerate(one_each(self.series.pairs(), self.regions, LABELS))

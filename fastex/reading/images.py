@@ -28,6 +28,8 @@ PLUGINS = {
     **dict.fromkeys((".ras", ".sun"), "Sun"),
     **dict.fromkeys((".webp",), "WebP"),
 }
+# Pictures all the same: passing over them would lose part of a data set in silence.
+UNREAD = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm")
 FORMATS = "PNG, JPEG, TIFF, BMP, GIF, WebP, PGM or Sun raster"
 _READ_WHOLE = 2**22  # bytes; below this one read beats Pillow's many small ones
 _LARGE = 2**26  # pixels; Pillow's own limit starts a little above
@@ -130,6 +132,8 @@ def _identify(stream: IO[bytes], suffix: str) -> Any:
             except SyntaxError:
                 if start[:4] in tiff.SIGNATURES and plugin == "Tiff":
                     return None
+    if suffix in UNREAD:
+        raise FastexError(f"fastex does not read {suffix} files: convert it to PNG, JPEG or TIFF")
     raise FastexError(f"damaged, or not a {FORMATS} image" if start else "the file is empty")
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.reading.images import PLUGINS
+from fastex.reading.images import PLUGINS, UNREAD
+from fastex.reading.source import ROLES
 
+_SUFFIXES = {*PLUGINS, *UNREAD}
 _SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "lost+found", "@eadir"}
 
 
@@ -27,7 +29,7 @@ class Listing:
 
 
 def is_image_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in PLUGINS
+    return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
 def _is_hidden(name: str) -> bool:
@@ -36,7 +38,12 @@ def _is_hidden(name: str) -> bool:
 
 def image_names(folder: str, skipped: Sequence[str] = ()) -> list[str]:
     """Return the sorted paths of the images below a folder, leaving out the `skipped` folders."""
-    return sorted(_walk(folder, "", frozenset(map(os.path.realpath, skipped))))
+    names = sorted(_walk(folder, "", frozenset(map(os.path.realpath, skipped))))
+    if unread := {name for name in names if name.lower().endswith(UNREAD)}:
+        stems = {os.path.splitext(name)[0] for name in names if name not in unread}
+        converted = {name for name in unread if os.path.splitext(name)[0] in stems}
+        return [name for name in names if name not in converted]
+    return names
 
 
 def _walk(folder: str, prefix: str, skipped: frozenset[str]) -> Iterator[str]:
@@ -58,7 +65,12 @@ def _walk(folder: str, prefix: str, skipped: frozenset[str]) -> Iterator[str]:
 
 def _labelled(root: str, names: list[str]) -> Listing:
     labels = [name.partition("/")[0] if "/" in name else "" for name in names]
-    return Listing(root, names, labels if any(labels) else None)
+    tops = {label.lower() for label in set(labels)} - {""}
+    splits = {}
+    if len(tops) > 1 and tops <= ROLES.keys():  # train/ and test/ name a split, and hold the classes
+        splits["split"] = np.array([ROLES[label.lower()] for label in labels], np.int8)
+        labels = [name.split("/")[1] if name.count("/") > 1 else "" for name in names]
+    return Listing(root, names, labels if any(labels) else None, splits)
 
 
 def list_folder(folder: str, skipped: Sequence[str]) -> Listing:

@@ -9,14 +9,9 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.reading.listing import Listing
-from fastex.reading.source import TEST, TRAIN
+from fastex.reading.source import ROLES
 
 _COLUMNS = ("path", "label", "split", "mask")
-_SPLITS = {
-    **dict.fromkeys(("train", "training"), TRAIN),
-    **dict.fromkeys(("test", "testing"), TEST),
-    **dict.fromkeys(("", "val", "valid", "validation"), 0),
-}
 
 
 def list_manifest(path: str) -> Listing:
@@ -32,7 +27,7 @@ def list_manifest(path: str) -> Listing:
     if any(columns.get("label", ())):
         listing.labels = columns["label"]
     if any(columns.get("split", ())):
-        listing.splits["split"] = np.array([_SPLITS[split.lower()] for split in columns["split"]], np.int8)
+        listing.splits["split"] = np.array([ROLES[split.lower()] for split in columns["split"]], np.int8)
     if any(columns.get("mask", ())):
         listing.masks = [os.path.join(root, _tidy(name)) if name else None for name in columns["mask"]]
     return listing
@@ -81,5 +76,5 @@ def _check_row(row: dict[str, str], surplus: bool) -> None:
         raise FastexError("a cell runs over several lines; look for a quote that is not closed")
     if not row["path"]:
         raise FastexError("the path is empty")
-    if row.get("split", "").lower() not in _SPLITS:
+    if row.get("split", "").lower() not in ROLES:
         raise FastexError(f"split must be train, test, validation or empty, not {row['split']!r}")

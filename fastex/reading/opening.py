@@ -22,6 +22,9 @@ from fastex.reading.stamps import stamp_of
 
 
 def open_source(source: Any, masks: Any = None, regions: Any = None) -> Source:
+    source, masks, regions = (
+        os.path.expanduser(given) if is_path(given) else given for given in (source, masks, regions)
+    )
     if is_path(source):
         stack = open_stack(os.fspath(source))
         return (

@@ -10,6 +10,11 @@ from fastex.grey.levels import Frames
 from fastex.reading.stamps import array_state, stamp_of
 
 TRAIN, TEST = 1, 2
+ROLES = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("test", "testing"), TEST),
+    **dict.fromkeys(("", "val", "valid", "validation"), 0),
+}
 NO_PAGE = -1
 
 

@@ -24,9 +24,7 @@ class FileStack:
     order: Literal["C", "F"] = "C"
     dataset: str | None = None
     chunks: tuple[int, ...] | None = None
-    stamp: int | None = (
-        None  # stands for the content, if the user named the file rather than passed an object
-    )
+    stamp: int | None = None  # stands for the content of a file that the user named
 
     def __getitem__(self, part: slice) -> np.ndarray:
         try:
@@ -49,11 +47,11 @@ def open_stack(given: str) -> FileStack | None:
         return None
     path = os.path.abspath(named[1] if named else given)
     try:
-        stack = _from_hdf5(path, named[2]) if named else _from_memmap(np.lib.format.open_memmap(path, "r"))
+        if named:
+            return _from_hdf5(path, named[2])
+        return _stamped(_from_memmap(np.lib.format.open_memmap(path, "r")))
     except (OSError, ValueError) as error:
         raise FastexError(f"cannot read {given}: {reason_of(error)}") from error
-    stack.stamp = stamp_of(file_state(path))
-    return stack
 
 
 def by_path(stack: Any) -> Any:
@@ -63,6 +61,11 @@ def by_path(stack: Any) -> Any:
         return _from_dataset(stack)
     if isinstance(stack, np.memmap) and isinstance(stack.base, mmap.mmap) and stack.mode == "r":
         return _from_memmap(stack)
+    return stack
+
+
+def _stamped(stack: FileStack) -> FileStack:
+    stack.stamp = stamp_of(file_state(stack.path), stack.dataset)
     return stack
 
 
@@ -90,8 +93,10 @@ def _from_dataset(dataset: Any) -> FileStack:
 def _from_hdf5(path: str, name: str | None) -> FileStack:
     os.stat(path)  # for a plainer message than HDF5's
     with _open_hdf5(path) as file:
-        if name and hasattr(file.get(name), "shape"):
-            return _from_dataset(file[name])
+        if name and hasattr(dataset := file.get(name), "shape"):
+            stack = _from_dataset(dataset)
+            # Values that lie in other files can change while this one does not.
+            return stack if dataset.is_virtual or dataset.external else _stamped(stack)
         names: list[str] = []
         file.visititems(lambda key, node: names.append(key) if getattr(node, "ndim", 0) >= 2 else None)
     choice = ", ".join(f"/{key}" for key in names[:10]) or "none"

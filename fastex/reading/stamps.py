@@ -17,12 +17,13 @@ def stamp_of(*facts: Any) -> int:
     )
 
 
-def file_state(path: str) -> tuple[int, int] | None:
+def file_state(path: str) -> tuple[int, int, int] | None:
+    """Archives give many files one size and modification time, but not the time of the last change."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return status.st_size, status.st_mtime_ns
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def mix(stamps: np.ndarray, other: np.ndarray | int) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+import os
+import re
 from typing import IO, Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from fastex.grey.inputs import check_shape
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 254, 258, 262, 274, 339
+_DESCRIPTION = 270
 _MIN_IS_WHITE, _MIN_IS_BLACK, _RGB = 0, 1, 2
 _THUMBNAIL_OR_MASK = 0b101
 
@@ -24,6 +27,8 @@ class Pages:
             kinds = [page.subfiletype for page in self._deep_pages]
         if not kinds:
             raise FastexError("damaged: the TIFF has no pages")
+        if len(kinds) == 1 and self.image is not None:
+            self._check_unlisted_pages()
         self.numbers = [page for page, kind in enumerate(kinds) if not kind & _THUMBNAIL_OR_MASK] or [0]
 
     def _pillow_kinds(self) -> list[int] | None:
@@ -37,6 +42,19 @@ class Pages:
                 return None
             kinds.append(self.image.tag_v2.get(_SUBFILE_TYPE, 0))
         return kinds
+
+    def _check_unlisted_pages(self) -> None:
+        """ImageJ lists only the first page of a stack over 4 GB."""
+        tags = self.image.tag_v2
+        stated = re.match(r"ImageJ=.*\nimages=(\d+)", str(tags.get(_DESCRIPTION)))
+        count = int(stated[1]) if stated else 1
+        # A page split off a stack may keep the description, but not the size.
+        page_bytes = self.image.width * self.image.height * sum(tags.get(_BITS, (1,))) // 8
+        if count > 1 and self.stream.seek(0, os.SEEK_END) >= count * page_bytes:
+            raise FastexError(
+                f"this ImageJ stack lists only the first of its {count:,} images: "
+                "in Python, pass tifffile.memmap(path) as a stack"
+            )
 
     @functools.cached_property
     def _deep_pages(self) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
+from fastex.reading.listing import is_image_name
 from fastex.reading.source import NO_PAGE, Catalogue
 from fastex.reading.stamps import file_state
 from fastex.storing.hdf5 import FileTarget
@@ -27,8 +28,12 @@ def open_output(path: str, request: dict[str, Any], overwrite: bool) -> Iterator
     """Become the one writer of `path`, or refuse."""
     import filelock
 
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise FastexError(f"the output {path} is not a file: give a file name, such as features.h5")
+    if not path or (os.path.exists(path) and not os.path.isfile(path)):
+        raise FastexError(f"the output {path!r} is not a file: give a file name, such as features.h5")
+    if path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx", ".json", ".parquet", ".npy", ".npz")):
+        raise FastexError(f"a feature file is HDF5: end {path} with .h5; `fastex export` turns that into CSV")
+    if is_image_name(path):
+        raise FastexError(f"the output {path} is named as an image, and may be an input: end it with .h5")
     journal = Journal(path)
     lock = filelock.FileLock(journal.lock_path, timeout=0)
     with _writing(path):

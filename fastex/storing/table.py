@@ -11,6 +11,7 @@ import numpy as np
 from fastex.errors import FastexError, import_extra
 from fastex.storing.journal import Journal
 from fastex.storing.stores import FileStore, MemoryStore
+from fastex.storing.wording import counted, printable
 
 if TYPE_CHECKING:
     from fastex.descriptors import Descriptor
@@ -139,7 +140,7 @@ class Table:
             f"{key} ({(r == 1).sum():,} train, {(r == 2).sum():,} test)" for key, r in self.splits.items()
         ]
         facts = {
-            "size": f"{len(self):,} rows × {sum(widths.values()):,} columns",
+            "size": f"{counted(len(self), 'row')} × {sum(widths.values()):,} columns",
             "file": f"{self._store.path} (fastex {root['fastex_version']})" if self._store.path else "",
             "source": root["source"],
             "descriptors": ", ".join(f"{spec} [{width}]" for spec, width in widths.items()),
@@ -147,9 +148,9 @@ class Table:
             "classes": f"{len(classes)}: {shown}" if classes else "",
             "splits": ", ".join(roles[:_SHOWN]) + (f", {len(roles)} in all" if len(roles) > _SHOWN else ""),
             "with NaN": ", ".join(
-                f"{count:,} rows of {spec}" for spec, count in self.incomplete.items() if count
+                f"{counted(count, 'row')} of {spec}" for spec, count in self.incomplete.items() if count
             ),
-            "failed": f"{len(self.errors):,} rows" if self.errors else "",
+            "failed": counted(len(self.errors), "row") if self.errors else "",
         }
         return {topic: fact for topic, fact in facts.items() if fact}
 
@@ -211,11 +212,6 @@ def load(path: str | os.PathLike[str]) -> Table:
             f"{path} is unfinished ({progress}): if its run has stopped, the same command resumes"
         )
     return Table(FileStore(os.path.abspath(path)))
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _decode(texts: np.ndarray) -> np.ndarray:

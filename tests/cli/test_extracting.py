@@ -28,7 +28,8 @@ def test_extract_info_and_export(stack):
     assert np.array_equal(fx.load("f.h5")["glcm"], fx.GLCM()(stack))
     assert "2: bark, sand" in fastex("info f.h5").stdout
     assert fastex("export f.h5 f.csv").exit_code == 0 and len(Path("f.csv").read_text().splitlines()) == 7
-    assert "--overwrite" in fastex("export f.h5 f.csv").stderr
+    assert "--overwrite" in fastex("export f.h5 -o f.csv").stderr
+    assert "writes CSV" in fastex("export f.h5 f.xlsx").stderr
     assert fastex("export f.h5 f.h5 --overwrite").exit_code == 1
     assert "--overwrite" in fastex("extract in -o f.h5 -d lbp").stderr
     assert fastex("extract in -o f.h5 -d lbp --overwrite").exit_code == 0
@@ -48,6 +49,7 @@ def test_a_shell_glob_may_bring_other_files(stack):
     Path("in/README").write_text("notes")
     assert fastex("extract in/README in/bark in/sand -o f.h5 -d lbp").exit_code == 0
     assert fx.load("f.h5").labels.tolist() == ["bark"] * 3 + ["sand"] * 3
+    assert "only source" in fastex("extract in/README f.h5 -o g.h5").stderr
 
 
 def test_a_failed_row_is_counted_and_fails_the_command(stack):
@@ -62,7 +64,7 @@ def test_the_summary_counts_small_regions(stack):
     labels[:2, :2] = 2
     save(Path("labels/0000.png"), labels)
     done = fastex("extract in/bark/0000.png --regions labels -o f.h5")
-    assert "1 regions too small for LBP(), which needs 3×3" in done.stdout and "GLCM" not in done.stdout
+    assert "1 region too small for LBP(), which needs 3×3" in done.stdout and "GLCM" not in done.stdout
 
 
 def test_ctrl_c_keeps_the_work(stack, monkeypatch):
@@ -84,6 +86,9 @@ def test_ctrl_c_keeps_the_work(stack, monkeypatch):
         ("extract in -o f.h5 --range 5", "two numbers"),
         ("extract in -d lbp -o in/bark/0000.png/f.h5", "cannot write"),
         ("extract in", "--out"),
+        ("extract in -o f.csv -d lbp", "fastex export"),
+        ("extract in -o in/bark/0000.png -d lbp --overwrite", "may be an input"),
+        ("export f.h5", "name one CSV file"),
         ("info gone.h5", "No such file"),
         ("extrct", "No such command"),
     ],

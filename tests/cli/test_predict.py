@@ -114,3 +114,24 @@ def test_a_changed_definition_is_refused_but_can_still_be_evaluated():
 def test_channels_that_do_not_match_are_refused():
     fx.extract(IMAGES, "lbp", labels=LABELS, channels="each", out="f.h5")
     assert "30 columns and the reference has 10" in refusal("predict", "f.h5", "new")
+
+
+def test_images_on_another_scale_than_the_references_range_are_refused():
+    fx.extract(IMAGES.astype(np.uint16) * 16, "glcm", labels=LABELS, value_range=(0, 4095), out="f.h5")
+    assert "another scale" in refusal("predict", "f.h5", "new")
+    assert answers("new", "--range", 0, 255) == ANSWERS
+    fx.extract(IMAGES, "glcm", labels=LABELS, value_range="auto", out="f.h5", overwrite=True)
+    save(Path(), NEW.astype(np.uint16) * 16, ["deep"] * 3)
+    assert "another scale" in refusal("predict", "f.h5", "deep")
+    assert answers("new") == ANSWERS
+
+
+def test_a_bare_name_finds_the_only_descriptor_of_its_kind():
+    fx.extract(IMAGES, ["glcm", "LBP(points=16, radius=2)"], labels=LABELS, out="f.h5")
+    assert answers("new", "-d", "lbp") == ANSWERS
+
+
+def test_the_labels_never_replace_the_manifest():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    Path("new.csv").write_text("path\nnew/00.png\n")
+    assert "cannot be replaced" in refusal("predict", "f.h5", "new.csv", "-o", "new.csv", "--overwrite")

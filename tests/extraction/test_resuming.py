@@ -218,3 +218,25 @@ attempt()
     )
     assert done.stdout.splitlines() == ["True 600 False", "True 2000 False"]
     assert np.array_equal(fx.extract(tmp_path / "in.npy", LBP, out=tmp_path / "f.h5").values, LBP(stack))
+
+
+def test_a_file_replaced_by_one_of_the_same_size_and_date_is_redone(watch, tmp_path):
+    stack = noise(2, 9, 9)
+    for name, image in zip(("in/a.bmp", "other.bmp"), stack, strict=True):
+        os.utime(save(tmp_path / name, image), (1e9, 1e9))
+    watch.run("in", LBP, out="f.h5")
+    os.replace("other.bmp", "in/a.bmp")
+    assert np.array_equal(watch.run("in", LBP, out="f.h5").values, LBP(stack[1:]))
+
+
+@pytest.mark.parametrize("name", ["linked", "virtual"])
+def test_a_dataset_that_lies_in_another_file_is_redone_when_that_changes(watch, name):
+    with h5py.File("master.h5", "w") as file:
+        file["linked"] = h5py.ExternalLink("part.h5", "images")
+        layout = h5py.VirtualLayout((2, 9, 9), np.uint8)
+        layout[:] = h5py.VirtualSource("part.h5", "images", (2, 9, 9))
+        file.create_virtual_dataset("virtual", layout)
+    for stack in noise(2, 2, 9, 9):
+        with h5py.File("part.h5", "w") as file:
+            file["images"] = stack
+        assert np.array_equal(watch.run(f"master.h5:/{name}", LBP, out="f.h5").values, LBP(stack))

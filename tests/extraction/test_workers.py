@@ -17,11 +17,12 @@ LBP = fx.LBP()
 SCRIPT = """
 import multiprocessing, sys, time
 import fastex as fx
-from fastex.extraction import workers
-workers._WORTH_PROCESSES_FILES, workers._MOST_FILES = 1, 2
-submit, ready = workers._Helpers.submit, workers._Helpers.ready
-workers._Helpers.submit = lambda *arguments: (print("sent", flush=True), submit(*arguments))[1]
-workers._Helpers.ready = lambda self: ([f.result() for f in self.warming], time.sleep(0.01), ready(self))[2]
+from fastex.extraction import processes, workers
+from fastex.extraction.processes import Processes
+processes._WORTH_PROCESSES_FILES, workers._MOST_FILES = 1, 2
+submit, ready = Processes.submit, Processes.ready
+Processes.submit = lambda *arguments: (print("sent", flush=True), submit(*arguments))[1]
+Processes.ready = lambda self: ([f.result() for f in self.warming], time.sleep(0.01), ready(self))[2]
 fx.extract("in", "lbp", out="f.h5", threads=2)
 assert multiprocessing.get_start_method(allow_none=True) is None
 """

@@ -172,3 +172,15 @@ def test_a_scan_past_pillows_own_limit_is_read(tmp_path):
 def test_the_official_sun_raster(shared_data):
     image = read_image(shared_data / "ras" / "000000.ras")
     assert image.shape == (128, 128) and abs(image.mean() - 128) < 1 and abs(image.std() - 20) < 1
+
+
+def test_an_imagej_stack_that_lists_one_page_does_not_pass_for_one_image(tmp_path):
+    tifffile = pytest.importorskip("tifffile")
+    stack = noise(5, 40, 40)
+    tifffile.imwrite(tmp_path / "long.tif", stack, imagej=True, truncate=True)
+    assert "first of its 5 images" in fx.extract(tmp_path / "long.tif", "glcm").errors["long.tif"]
+    assert np.array_equal(features(tifffile.memmap(tmp_path / "long.tif")), features(stack))
+    tifffile.imwrite(
+        tmp_path / "page.tif", stack[0], tile=(16, 16), description="ImageJ=1.54\nimages=5\n", metadata=None
+    )
+    assert np.array_equal(read_image(tmp_path / "page.tif"), stack[0])

@@ -190,3 +190,25 @@ def test_the_real_suite(shared_data):
     table = fx.extract(shared_data / "Outex_TC_00010", LBP)
     assert np.bincount(table.splits["000"]).tolist() == [0, 480, 3840]
     assert len(set(table.labels)) == 24 and not table.errors
+
+
+def test_train_and_test_folders_are_a_split_and_not_classes(tmp_path):
+    for part in ("Train", "test", "val"):
+        photo_folder(tmp_path / part, count=2)
+    table = fx.extract(tmp_path, LBP)
+    assert table.labels.tolist() == ["bark", "sand"] * 3
+    assert table.splits["split"].tolist() == [1, 1, 2, 2, 0, 0]
+
+
+def test_a_picture_in_an_unread_format_fails_unless_it_has_been_converted(tmp_path):
+    save(tmp_path / "a.jpg", noise(9, 9))
+    for name in ("a.HEIC", "b.HEIC"):
+        (tmp_path / name).write_bytes(b"\0\0\0\x18ftypheic")
+    table = fx.extract(tmp_path, LBP)
+    assert table.ids.tolist() == ["a.jpg", "b.HEIC"] and "convert it" in table.errors["b.HEIC"]
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    stack = photo_folder(tmp_path / "in")
+    assert np.array_equal(fx.extract("~/in/*/*.png", LBP).values, LBP(stack))
