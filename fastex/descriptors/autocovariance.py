@@ -1,8 +1,9 @@
 """The normalised autocovariance, averaged around rings."""
 
+import importlib
 import math
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,19 @@ from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import whole
 from fastex.running import share_out, slot_count
 from fastex_kernels import autocovariance as kernels
-from fastex_kernels.autocovariance import FRAME
+from fastex_kernels.autocovariance import FRAME, ROWS, ROWS_READ, TOP
 from fastex_kernels.counting import MOMENTS
-from fastex_kernels.driver import HEIGHT, MASKED, WIDTH
 
 _TASK_PIXELS = 2**17  # Small images are transformed together, as many as stay in the cache.
 _BAND_ROWS = 256
 _UNMASKED = np.empty((0, 0, 0), np.float32)
+
+Band = tuple[int, int, int, int]  # A row of the kernels' `bands`.
+
+
+@cache
+def _scipy_fft() -> Any:
+    return importlib.import_module("scipy.fft")  # Too slow to import for every descriptor.
 
 
 class Autocovariance(Descriptor):
@@ -83,77 +90,64 @@ class Autocovariance(Descriptor):
 
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
         means = computing.compute(self._kernel, self._plan, self._totals, 2, batch, threads)
-        out = np.full((len(batch), self.max_radius), np.nan)
-        frames = batch.frames.tolist()
-        large = [
-            index
-            for index, frame in enumerate(frames)
-            if frame[HEIGHT] * frame[WIDTH] > computing.SPLIT_PIXELS
-        ]
+        out = np.empty((len(batch), self.max_radius))
+        alike: dict[tuple[int, int], list[Band]] = {}
+        for index, (_, height, width, masked) in enumerate(batch.frames.tolist()):
+            if height * width > computing.SPLIT_PIXELS:
+                self._finish(batch, [index], self._sums_in_bands(batch, means, index, threads), out)
+            elif height:
+                alike.setdefault((width, masked), []).append((index, 0, height, height))
+            else:
+                out[index] = np.nan
+        tasks = [task for (width, _), bands in alike.items() for task in self._cut(bands, width)]
 
-        def describe_whole(bands: np.ndarray) -> None:
-            self._finish(batch, bands[:, FRAME].copy(), self._lag_sums(batch, means, bands), out)
+        def describe(bands: list[Band]) -> None:
+            self._finish(batch, [band[FRAME] for band in bands], self._lag_sums(batch, means, bands), out)
 
-        tasks = list(self._whole_image_tasks(frames))
-        share_out(describe_whole, tasks, slot_count(threads, len(tasks), 8 * len(batch.pixels)))
-        for index in large:
-            self._describe_in_bands(batch, means, index, threads, out)
+        share_out(describe, tasks, slot_count(threads, len(tasks), 8 * len(batch.pixels)))
         return out
 
-    def _whole_image_tasks(self, frames: list[list[int]]) -> Iterator[np.ndarray]:
-        """Bands of one whole image each, in groups of one width, and all masked or all not."""
-        groups: dict[tuple[int, int], list[tuple[int, ...]]] = {}
-        for index, frame in enumerate(frames):
-            if 0 < frame[HEIGHT] * frame[WIDTH] <= computing.SPLIT_PIXELS:
-                groups.setdefault((frame[WIDTH], frame[MASKED]), []).append(
-                    (index, 0, frame[HEIGHT], frame[HEIGHT])
-                )
-        for (width, _), bands in groups.items():
-            tallest = max(band[-1] for band in bands) + self.max_radius
-            step = max(1, _TASK_PIXELS // (tallest * (width + self.max_radius)))
-            yield from (np.array(bands[first : first + step]) for first in range(0, len(bands), step))
+    def _cut(self, bands: list[Band], width: int) -> list[list[Band]]:
+        """Whole images of one width, in groups that are transformed together."""
+        tallest = max([band[ROWS] for band in bands])
+        step = _TASK_PIXELS // ((tallest + self.max_radius) * (width + self.max_radius)) or 1
+        return [bands[first : first + step] for first in range(0, len(bands), step)]
 
-    def _describe_in_bands(
-        self, batch: Batch, means: np.ndarray, index: int, threads: int | None, out: np.ndarray
-    ) -> None:
-        height, width = batch.frames[index, [HEIGHT, WIDTH]].tolist()
+    def _sums_in_bands(
+        self, batch: Batch, means: np.ndarray, index: int, threads: int | None
+    ) -> list[np.ndarray]:
+        """`_lag_sums` of a large image, added up over bands that depend only on its shape."""
+        _, height, width, _ = batch.frames[index].tolist()
         reach = self.max_radius
-        step = max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // width)
+        step, wanted = max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // width), np.r_[: reach + 1, -reach:0]
 
-        def wanted_lags(top: int) -> np.ndarray:
-            band = np.array([(index, top, min(step, height - top), min(step + reach, height - top))])
-            return np.array(
-                [sums[..., np.r_[: reach + 1, -reach:0]] for sums in self._lag_sums(batch, means, band)]
-            )
+        def of_band(top: int) -> np.ndarray:
+            band = index, top, min(step, height - top), min(step + reach, height - top)
+            return np.array([sums[..., wanted] for sums in self._lag_sums(batch, means, [band])])
 
         tops = range(0, height, step)
-        parts = share_out(wanted_lags, tops, slot_count(threads, len(tops), height * width))
-        self._finish(
-            batch,
-            np.array([index]),
-            list(np.sum(parts, axis=0, dtype=float).astype(np.float32, order="C")),
-            out,
-        )
+        parts = share_out(of_band, tops, slot_count(threads, len(tops), height * width))
+        return list(np.sum(parts, axis=0, dtype=float).astype(np.float32, order="C"))
 
-    def _lag_sums(self, batch: Batch, means: np.ndarray, bands: np.ndarray) -> list[np.ndarray]:
+    def _lag_sums(self, batch: Batch, means: np.ndarray, bands: list[Band]) -> list[np.ndarray]:
         """For each band and lag, the sum of products and, under a mask, the number of pairs."""
-        from scipy import fft
-
-        _, _, width, masked = batch.frames[bands[0, FRAME]].tolist()
-        length = fft.next_fast_len(max(width + self.max_radius, kernels.LEAST_LENGTH), real=True)
-        rows = np.empty((bands[:, kernels.ROWS_READ].sum(), length), np.float32)
-        products = np.empty((len(bands), self.max_radius + 1, length // 2 + 1), np.complex64)
+        fft, table = _scipy_fft(), np.array(bands)
+        _, _, width, masked = batch.frames[bands[0][FRAME]].tolist()
+        lags = min(self.max_radius + 1, max([band[TOP] + band[ROWS_READ] for band in bands]))
+        length = fft.next_fast_len(max(width + self.max_radius, kernels.LEAST_LENGTH), True)
+        rows = np.empty((sum([band[ROWS_READ] for band in bands]), length), np.float32)
+        products = np.empty((len(bands), lags, length // 2 * 2 + 2), np.float32)
         works = computing.workspace(kernels.cross_spectra, 1, kernels.STRIP_WORK.itemsize)
         sums = []
         for of_mask in (False, True)[: 1 + masked]:
-            kernels.lay_out_rows.call(0, batch.pixels, batch.masks, batch.frames, bands, means, of_mask, rows)
+            kernels.lay_out_rows.call(0, batch.pixels, batch.masks, batch.frames, table, means, of_mask, rows)
             kernels.cross_spectra.call(
-                0, fft.rfft(rows).view(np.float32), bands, bool(masked), works, products.view(np.float32)
+                0, fft.rfft(rows).view(np.float32), table, masked == 1, works, products
             )
-            sums.append(fft.irfft(products, length))
+            sums.append(fft.irfft(products.view(np.complex64), length))
         return sums
 
-    def _finish(self, batch: Batch, indices: np.ndarray, sums: list[np.ndarray], out: np.ndarray) -> None:
+    def _finish(self, batch: Batch, indices: list[int], sums: list[np.ndarray], out: np.ndarray) -> None:
         grid = np.empty((self.max_radius + 1, 2 * self.max_radius + 1))
         pairs = sums[1] if len(sums) > 1 else _UNMASKED
-        kernels.ring_means.call(0, sums[0], pairs, batch.frames, indices, *self._rings, grid, out)
+        kernels.ring_means.call(0, sums[0], pairs, batch.frames, np.array(indices), *self._rings, grid, out)

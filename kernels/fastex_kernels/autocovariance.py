@@ -172,7 +172,9 @@ def ring_means(
     radius, flat = len(ends), grid.reshape(grid.size)
     for image, index in enumerate(indices):
         height, width = frames[index, HEIGHT], frames[index, WIDTH]
-        for down in range(radius + 1):
+        for at in range(sums.shape[1] * grid.shape[1], grid.size):  # Lags beyond a low image.
+            flat[at] = np.nan
+        for down in range(sums.shape[1]):
             for first, start, size in ((0, sums.shape[2] - radius, radius), (radius, 0, radius + 1)):
                 line, lags = grid[down, first:], sums[image, down, start:]
                 if len(pairs):
