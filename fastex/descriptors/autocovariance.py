@@ -15,10 +15,10 @@ from fastex.descriptors.parameters import whole
 from fastex.running import share_out, slot_count
 from fastex_kernels import autocovariance as kernels
 from fastex_kernels.autocovariance import FRAME, ROWS, ROWS_READ, TOP
-from fastex_kernels.counting import MOMENTS
 
-_TASK_PIXELS = 2**17  # Small images are transformed together, as many as stay in the cache.
+_TASK_PIXELS = 2**19  # Small images are transformed together, so that threads seldom need the GIL.
 _BAND_ROWS = 256
+_KEPT_BYTES = 2**24
 _UNMASKED = np.empty((0, 0, 0), np.float32)
 
 Band = tuple[int, int, int, int]  # A row of the kernels' `bands`.
@@ -27,6 +27,13 @@ Band = tuple[int, int, int, int]  # A row of the kernels' `bands`.
 @cache
 def _scipy_fft() -> Any:
     return importlib.import_module("scipy.fft")  # Too slow to import for every descriptor.
+
+
+def _row_buffer(count: int, length: int) -> np.ndarray:
+    """Kept between tasks, since fresh pages cost as much as the transform; but not if huge."""
+    if (size := 4 * count * length) > _KEPT_BYTES:
+        return np.empty((count, length), np.float32)
+    return np.ndarray((count, length), np.float32, computing.workspace(_row_buffer, 1, size))
 
 
 class Autocovariance(Descriptor):
@@ -46,7 +53,6 @@ class Autocovariance(Descriptor):
     max_radius: int = 32
 
     is_histogram = False
-    _kernel = kernels.MEANS
 
     def _checked(self) -> dict[str, Any]:
         return {"max_radius": whole("max_radius", self.max_radius, 1, kernels.MAX_RADIUS)}
@@ -57,9 +63,6 @@ class Autocovariance(Descriptor):
 
     def _names(self) -> Iterable[str]:
         return (f"radius{radius}" for radius in range(1, self.max_radius + 1))
-
-    def _plan_fields(self) -> dict[str, Any]:
-        return {"totals": MOMENTS}
 
     @cached_property
     def _rings(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -89,12 +92,11 @@ class Autocovariance(Descriptor):
         )
 
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
-        means = computing.compute(self._kernel, self._plan, self._totals, 2, batch, threads)
         out = np.empty((len(batch), self.max_radius))
         alike: dict[tuple[int, int], list[Band]] = {}
         for index, (_, height, width, masked) in enumerate(batch.frames.tolist()):
             if height * width > computing.SPLIT_PIXELS:
-                self._finish(batch, [index], self._sums_in_bands(batch, means, index, threads), out)
+                self._finish(batch, [index], self._sums_in_bands(batch, index, threads), out)
             elif height:
                 alike.setdefault((width, masked), []).append((index, 0, height, height))
             else:
@@ -102,7 +104,7 @@ class Autocovariance(Descriptor):
         tasks = [task for (width, _), bands in alike.items() for task in self._cut(bands, width)]
 
         def describe(bands: list[Band]) -> None:
-            self._finish(batch, [band[FRAME] for band in bands], self._lag_sums(batch, means, bands), out)
+            self._finish(batch, [band[FRAME] for band in bands], self._lag_sums(batch, bands), out)
 
         share_out(describe, tasks, slot_count(threads, len(tasks), 8 * len(batch.pixels)))
         return out
@@ -113,34 +115,44 @@ class Autocovariance(Descriptor):
         step = _TASK_PIXELS // ((tallest + self.max_radius) * (width + self.max_radius)) or 1
         return [bands[first : first + step] for first in range(0, len(bands), step)]
 
-    def _sums_in_bands(
-        self, batch: Batch, means: np.ndarray, index: int, threads: int | None
-    ) -> list[np.ndarray]:
+    def _sums_in_bands(self, batch: Batch, index: int, threads: int | None) -> list[np.ndarray]:
         """`_lag_sums` of a large image, added up over bands that depend only on its shape."""
         _, height, width, _ = batch.frames[index].tolist()
         reach = self.max_radius
         step, wanted = max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // width), np.r_[: reach + 1, -reach:0]
 
-        def of_band(top: int) -> np.ndarray:
-            band = index, top, min(step, height - top), min(step + reach, height - top)
-            return np.array([sums[..., wanted] for sums in self._lag_sums(batch, means, [band])])
+        bands = [
+            (index, top, min(step, height - top), min(step + reach, height - top))
+            for top in range(0, height, step)
+        ]
+        slots = slot_count(threads, len(bands), height * width)
 
-        tops = range(0, height, step)
-        parts = share_out(of_band, tops, slot_count(threads, len(tops), height * width))
+        def count_and_greys(band: Band) -> np.ndarray:
+            sums = np.empty(2, np.int64)
+            kernels.sum_band.call(0, batch.pixels, batch.masks, batch.frames, np.array(band), sums)
+            return sums
+
+        def lags(band: Band) -> np.ndarray:
+            return np.array([sums[..., wanted] for sums in self._lag_sums(batch, [band], count, greys)])
+
+        count, greys = np.sum(share_out(count_and_greys, bands, slots), axis=0).tolist()
+        parts = share_out(lags, bands, slots)
         return list(np.sum(parts, axis=0, dtype=float).astype(np.float32, order="C"))
 
-    def _lag_sums(self, batch: Batch, means: np.ndarray, bands: list[Band]) -> list[np.ndarray]:
+    def _lag_sums(self, batch: Batch, bands: list[Band], count: int = 0, greys: int = 0) -> list[np.ndarray]:
         """For each band and lag, the sum of products and, under a mask, the number of pairs."""
         fft, table = _scipy_fft(), np.array(bands)
         _, _, width, masked = batch.frames[bands[0][FRAME]].tolist()
         lags = min(self.max_radius + 1, max([band[TOP] + band[ROWS_READ] for band in bands]))
         length = fft.next_fast_len(max(width + self.max_radius, kernels.LEAST_LENGTH), True)
-        rows = np.empty((sum([band[ROWS_READ] for band in bands]), length), np.float32)
+        rows = _row_buffer(sum([band[ROWS_READ] for band in bands]), length)
         products = np.empty((len(bands), lags, length // 2 * 2 + 2), np.float32)
         works = computing.workspace(kernels.cross_spectra, 1, kernels.STRIP_WORK.itemsize)
         sums = []
         for of_mask in (False, True)[: 1 + masked]:
-            kernels.lay_out_rows.call(0, batch.pixels, batch.masks, batch.frames, table, means, of_mask, rows)
+            kernels.lay_out_rows.call(
+                0, batch.pixels, batch.masks, batch.frames, table, count, greys, of_mask, rows
+            )
             kernels.cross_spectra.call(
                 0, fft.rfft(rows).view(np.float32), table, masked == 1, works, products
             )

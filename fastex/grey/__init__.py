@@ -25,6 +25,9 @@ def grey_batches(
     opened = open_images(images, mask)
     settled = opened.settle(value_range)
     count = opened.channel_count if channels == "each" else 1
+    whole = type(images) is np.ndarray and images.ndim == 3 and images.dtype == np.uint8 and not opened.single
+    if whole and images.flags.c_contiguous and mask is None and value_range is None:
+        return False, 1, iter((Batch.of_stack(images, None),))  # Nothing is copied, so nothing need be cut.
     return opened.single, count, _batches(opened, settled, count)
 
 

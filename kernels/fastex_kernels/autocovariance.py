@@ -5,15 +5,14 @@ rows that far apart and sum them down the image; one short inverse transform per
 """
 
 import numpy as np
-from numba import boolean
+from numba import boolean, int64
 
-from fastex_kernels.blocks import BLOCK, PIECE, Image, is_masked
+from fastex_kernels.blocks import PIECE, Image, is_masked
 from fastex_kernels.compiling import reads, worker, writes
-from fastex_kernels.counting import add_moments, mean_and_variance
-from fastex_kernels.driver import BATCH, HEIGHT, WIDTH, image_at, kernel
+from fastex_kernels.driver import BATCH, HEIGHT, WIDTH, image_at
 from fastex_kernels.filters import STRIP
 from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout, unpack
+from fastex_kernels.records import Array, layout, unpack
 from fastex_kernels.simd import Vector, lane_numbers, load, multiply_add, repeat, store, view, where
 
 MAX_RADIUS = 256
@@ -23,7 +22,6 @@ _WIDTH = STRIP // 2
 LEAST_LENGTH = 32
 _AT_ONCE = 4  # Lags that share each load.
 
-PLAN = layout(totals=np.int64)
 STRIP_WORK = layout(
     rows=(np.float32, (PIECE + MAX_RADIUS + 2 * _AT_ONCE) * _WIDTH),
     swapped=(np.float32, PIECE * _WIDTH),
@@ -32,44 +30,56 @@ STRIP_WORK = layout(
 )
 
 
-@helper
-def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    add_moments(image, piece, work.block, totals)
+@inlined
+def _sum_band(image: Image, band: Array) -> tuple[int, int]:
+    """The pixels inside the mask, and their greys."""
+    start, size = band[TOP] * image.width, band[ROWS] * image.width
+    greys, inside, pixels, sums = image.pixels[start:], image.mask[start:], 0, 0
+    if is_masked(image):
+        for at in range(size):
+            pixels += inside[at]
+            sums += int64(inside[at] * greys[at])
+        return pixels, sums
+    for at in range(size):
+        sums += greys[at]
+    return size, sums
 
 
-@helper
-def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
-    out[0], out[1], _ = mean_and_variance(totals)
+@worker(*BATCH, reads(np.int64), writes(np.int64))
+def sum_band(slot: int, pixels: Array, masks: Array, frames: Array, band: Array, out: Array) -> None:
+    out[0], out[1] = _sum_band(image_at(pixels, masks, frames, band[FRAME]), band)
 
 
-MEANS = kernel(PLAN, layout(block=BLOCK), _accumulate, _finish)
-"""Gives each image's mean, as its whole part and its fraction."""
-
-
-@worker(*BATCH, reads(np.int64, 2), reads(np.float64, 2), boolean, writes(np.float32, 2))
+@worker(*BATCH, reads(np.int64, 2), int64, int64, boolean, writes(np.float32, 2))
 def lay_out_rows(
     slot: int,
     pixels: Array,
     masks: Array,
     frames: Array,
     bands: Array,
-    means: Array,
+    count: int,
+    greys: int,
     of_mask: bool,
     out: Array,
 ) -> None:
-    """Write the bands' rows, less their image's mean, or else their masks; zero outside and after."""
+    """Write the bands' rows, less their image's mean, or else their masks; zero outside and after.
+
+    The mean is `greys / count`. A count of 0 says that each band is a whole image, and has its own.
+    """
     written = 0
     for band in bands:
         image = image_at(pixels, masks, frames, band[FRAME])
-        whole, fraction = np.float32(means[band[FRAME], 0]), np.float32(means[band[FRAME], 1])
+        number, summed = (count, greys) if count else _sum_band(image, band)
+        # In two parts, so that added brightness changes no rounding.
+        whole, fraction = np.float32(summed // number), np.float32(summed % number / number)
         for row in range(band[TOP], band[TOP] + band[ROWS_READ]):
-            line, greys, inside = (
+            line, source, inside = (
                 out[written],
                 image.pixels[row * image.width :],
                 image.mask[row * image.width :],
             )
             for column in range(image.width):
-                line[column] = np.float32(greys[column]) - whole - fraction
+                line[column] = np.float32(source[column]) - whole - fraction
             if is_masked(image):
                 for column in range(image.width):
                     line[column] = np.float32(inside[column]) * (np.float32(1) if of_mask else line[column])

@@ -9,7 +9,7 @@ from fastex_kernels.blocks import Image, centres, divide_up, is_masked
 from fastex_kernels.counting import COPIES, add_real, real
 from fastex_kernels.driver import kernel
 from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.records import CACHE_LINE, Array, Record, layout
 from fastex_kernels.simd import (
     FOLDED,
     LANES,
@@ -17,6 +17,7 @@ from fastex_kernels.simd import (
     greatest,
     lane_numbers,
     load,
+    prefetch,
     log2,
     maximum,
     partial_sum,
@@ -46,6 +47,7 @@ def _all_inside(image: Image, start: int, side: int) -> bool:
 def _count(image: Image, start: int, side: int, counts: Array) -> None:
     for row in range(side):
         line = image.pixels[start + row * image.width :]
+        prefetch(line, 2 * CACHE_LINE)
         for group in range(side // COPIES):
             for copy in range(COPIES):
                 counts[copy, line[np.uint64(group * COPIES + copy)]] += np.uint32(1)
@@ -74,6 +76,7 @@ def _drain(counts: Array) -> tuple[float, int]:
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     area, side, moduli = centres(image, piece, 0), plan.window, 0.0  # The windows that start in the piece.
+    windows = phases = 0
     for top in range(
         divide_up(area.top, side) * side, min(area.top + area.height, image.height - side + 1), side
     ):
@@ -85,8 +88,9 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
             _count(image, top * image.width + left, side, work.counts)
             modulus, fullest = _drain(work.counts)
             moduli += modulus
-            totals[_WINDOWS] += 1
-            totals[_FULLEST] += fullest
+            windows, phases = windows + 1, phases + fullest
+    totals[_WINDOWS] += windows
+    totals[_FULLEST] += phases
     add_real(totals, _MODULUS, moduli)
 
 
