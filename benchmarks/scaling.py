@@ -16,10 +16,12 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import fastex as fx
 from benchmarks.images import mosaic, other_contents, patches, textures
 from benchmarks.report import markdown
+from fastex import compat as drop_ins
 from fastex.descriptors import PRESETS, parse
 
 SIDES = (32, 64, 256, 512, 2048, 8192)
@@ -138,4 +140,35 @@ def compiling(specs: Sequence[str]) -> str:
     return markdown(["descriptor", "seconds"], lines)
 
 
-SECTIONS = {f.__name__: f for f in (sizes, contents, threads, overhead, together, memory, start, compiling)}
+def compat(_: Sequence[str]) -> str:
+    """Times faster than the original, at its worst over 4, 32, 100 and 256 levels. The aim is at least 1."""
+    try:
+        import mahotas.features
+        import skimage.feature
+    except ImportError as error:
+        return f"Not measured: {error}."
+    lines = []
+    for side in (2, 8, 32, 128, 1024):
+        worst: dict[str, float] = {}
+        for levels in (4, 32, 100, 256):
+            image = (mosaic(side).astype(int) * levels >> 8).astype(np.uint8)
+            calls = {
+                "local_binary_pattern": (image, 8, 1),
+                "graycomatrix": (image, [1], [0, np.pi / 2], levels, True),
+                "graycoprops": (drop_ins.graycomatrix(image, [1], [0], levels), "entropy"),
+                "haralick": (image,),
+            }
+            for name, arguments in calls.items():
+                libraries = drop_ins, mahotas.features if name == "haralick" else skimage.feature
+                with threadpool_limits(1, "blas"):
+                    ours, theirs = least_seconds(
+                        *(partial(getattr(one, name), *arguments) for one in libraries), passes=2
+                    )
+                worst[name] = min(worst.get(name, np.inf), theirs / ours)
+        lines.append([f"{side}×{side}", *(f"{ratio:.1f}" for ratio in worst.values())])
+    return markdown(["image", *worst], lines)
+
+
+SECTIONS = {
+    f.__name__: f for f in (sizes, contents, threads, overhead, together, memory, start, compiling, compat)
+}

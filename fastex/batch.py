@@ -22,8 +22,8 @@ class _HasLeastSize(Protocol):
 
 
 @functools.lru_cache(maxsize=64)
-def _single_frame(height: int, width: int) -> np.ndarray:
-    return _frames(np.array([(height, width)]), False)
+def _single_frame(height: int, width: int, masked: bool) -> np.ndarray:
+    return _frames(np.array([(height, width)]), masked)
 
 
 def _frames(shapes: np.ndarray, masked: bool | Sequence[bool]) -> np.ndarray:
@@ -49,13 +49,17 @@ class Batch:
 
     @classmethod
     def of_stack(cls, stack: np.ndarray, masks: np.ndarray | None = None) -> "Batch":
-        count, height, width = stack.shape
-        if masks is not None:
-            frames = _frames(np.broadcast_to((height, width), (count, 2)), True)
-            return cls._cropped(stack.flatten(), np.not_equal(masks, False, order="C").ravel(), frames, ())
-        shape = height, width
-        frames = _single_frame(*shape) if count == 1 else _frames(np.broadcast_to(shape, (count, 2)), False)
-        return cls(stack.ravel(), _NO_MASKS, frames, (shape,))
+        count, shape, masked = len(stack), stack.shape[1:], masks is not None
+        frames = (
+            _single_frame(*shape, masked)
+            if count == 1
+            else _frames(np.broadcast_to(shape, (count, 2)), masked)
+        )
+        if masks is None:
+            return cls(stack.ravel(), _NO_MASKS, frames, (shape,))
+        # A comparison, since Pillow's booleans hold 255 for true.
+        inside = np.not_equal(masks.view(np.uint8) if masks.dtype == bool else masks, 0, order="C")
+        return cls._cropped(stack.flatten(), inside.ravel(), frames.copy(), ())
 
     @classmethod
     def of_images(

@@ -48,8 +48,9 @@ def graycomatrix(
     greys = as_levels(image)
     if levels is None and np.asarray(image).itemsize > 1:
         raise FastexError("the levels argument is required for data types other than uint8")
-    levels = 256 if levels is None or levels == 256 else whole("levels", levels, 1, 256)
-    if levels < 256 and greys.max() >= levels:
+    if type(levels) is not int or not 1 <= levels <= 256:
+        levels = 256 if levels is None else whole("levels", levels, 1, 256)
+    if levels < 256 and greys.item(greys.argmax()) >= levels:  # Quicker than `max` on a small image.
         raise FastexError(
             f"the greatest grey, {greys.max()}, must be smaller than the number of levels, {levels}"
         )
@@ -57,7 +58,7 @@ def graycomatrix(
         offsets = _offsets(tuple(distances), tuple(angles))
     except TypeError:
         raise FastexError("distances and angles must each be a 1-dimensional list of numbers") from None
-    counts = count_matrices(Batch.of_stack(greys[None]), offsets, 256, levels, bool(symmetric), 1)
+    counts = count_matrices(Batch.of_stack(greys[None]), offsets, 256, levels, bool(symmetric), None)
     if normed:
         height, width = greys.shape
         pairs = [

@@ -1,7 +1,6 @@
 """The registry of descriptors. The CLI, store, transformer, tests and benchmarks all read it."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from fastex.descriptors.autocovariance import Autocovariance
 from fastex.descriptors.base import Descriptor
@@ -32,7 +31,6 @@ PRESETS: dict[str, tuple[Descriptor, ...]] = {
 REGISTRY = {type(descriptor).__name__: type(descriptor) for descriptor in PRESETS["all"]}
 
 
-@lru_cache(maxsize=256)  # The same object again brings its kernel's plan along.
 def parse(text: str) -> Descriptor:
     """The descriptor for a spec such as "lbp" or "LBP(points=16, radius=2)"."""
     return parse_spec(text, REGISTRY, PRESETS)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
@@ -61,7 +61,7 @@ class Descriptor:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of the columns."""
-        return tuple(self._names())
+        return _names_of(self)
 
     def _spec(self, full: bool) -> str:
         values = ((field, getattr(self, field.name)) for field in dataclasses.fields(self))  # type: ignore[arg-type]
@@ -119,16 +119,9 @@ class Descriptor:
         """One row for each image of a batch; NaN where there is nothing to count."""
         return computing.compute(self._kernel, self._plan, self._totals, len(self.names), batch, threads)
 
-    def kernel_state(self) -> State:
-        """Parameters and scratch memory for calling the kernel from `@njit` code, one thread at a time."""
-        return new_state(self._kernel, self._plan, self._totals, len(self.names))
-
     @cached_property
     def _plan(self) -> np.ndarray:
-        fields = self._plan_fields()
-        return pack(
-            self._kernel.plan, **fields if "totals" in fields else {"totals": len(self.names), **fields}
-        )
+        return _plan_of(self)
 
     @cached_property
     def _totals(self) -> int:
@@ -138,3 +131,25 @@ class Descriptor:
         grey = np.ascontiguousarray(grey_image(image, None, value_range)[0])
         self.check_size(*grey.shape)
         return computing.draw(worker, self._kernel.work, self._plan, self.min_size[0] // 2, grey, threads)
+
+
+class Embeddable(Descriptor):
+    """A descriptor whose kernel module has `describe`."""
+
+    def kernel_state(self) -> State:
+        """Parameters and scratch memory for calling the kernel from `@njit` code, one thread at a time."""
+        return new_state(self._kernel, self._plan, self._totals, len(self.names))
+
+
+# Equal descriptors share these, so that making a new one for each image costs little.
+@lru_cache(maxsize=64)
+def _names_of(descriptor: Descriptor) -> tuple[str, ...]:
+    return tuple(descriptor._names())
+
+
+@lru_cache(maxsize=64)
+def _plan_of(descriptor: Descriptor) -> np.ndarray:
+    fields = descriptor._plan_fields()
+    if "totals" not in fields:
+        fields["totals"] = len(descriptor.names)
+    return pack(descriptor._kernel.plan, **fields)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastex.batch import MAX_PIXELS, Batch
 from fastex.computing import workspace
-from fastex.descriptors.base import Descriptor
+from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import choice, several, whole
 from fastex.errors import FastexError
 from fastex.grey import grey_batches, grey_image
@@ -78,7 +78,7 @@ def count_matrices(
     return out[:, :cells].reshape(len(batch), side, side, len(offsets))
 
 
-class GLCM(Descriptor):
+class GLCM(Embeddable):
     """Grey-level co-occurrence: measures of the joint distribution of pixel pairs.
 
     Grey v becomes level floor(v·levels/256). For each distance and each of the directions 0°, 45°,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import choice
 from fastex.descriptors.ring import RingDescriptor, riu2_names
 from fastex.errors import FastexError
@@ -13,7 +14,7 @@ from fastex_kernels import lbp
 _MAX_LISTED_POINTS = 16
 
 
-class LBP(RingDescriptor):
+class LBP(RingDescriptor, Embeddable):
     """Local binary patterns: a histogram of which ring samples reach the centre.
 
     Bit p is g_p >= c. `mapping` turns the P bits into a bin:

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fastex.descriptors.base import Descriptor
+from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import several, whole
 from fastex.errors import FastexError
 from fastex_kernels import lrs
 from fastex_kernels.blocks import MAX_BORDER
 
 
-class LRS(Descriptor):
+class LRS(Embeddable):
     """Local relational strings: histograms of how four neighbours compare with the centre.
 
     The pixels d to the east, north, west and south each give a base-3 digit, east first: 0 below

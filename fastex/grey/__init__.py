@@ -18,9 +18,12 @@ def grey_batches(
 ) -> tuple[bool, int, Iterator[Batch]]:
     """Return whether `images` is a single image, the batch entries per image, and the batches."""
     plain = type(images) is np.ndarray and images.ndim == 2 and images.dtype == np.uint8
-    if plain and images.size and mask is None and value_range is None and channels == "luma":
-        # The commonest small call, which must cost next to nothing.
-        return True, 1, iter((Batch.of_stack(images[None], None),))
+    if plain and images.size and value_range is None and channels == "luma":
+        # The commonest small calls, which must cost next to nothing.
+        if mask is None:
+            return True, 1, iter((Batch.of_stack(images[None], None),))
+        if type(mask) is np.ndarray and mask.dtype == bool and mask.shape == images.shape:
+            return True, 1, iter((Batch.of_stack(images[None], mask[None]),))
     check_channels(channels)
     opened = open_images(images, mask)
     settled = opened.settle(value_range)

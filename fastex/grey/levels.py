@@ -1,6 +1,5 @@
 """The one rule that turns pixel values into 256 grey levels, for files and arrays alike."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
@@ -14,7 +13,7 @@ Range = tuple[float, float] | Literal["dtype"] | None
 # Images of one size, (N, H, W) or (N, H, W, C), and which pixels are inside, (N, H, W) or None for all.
 Frames = tuple[np.ndarray, np.ndarray | None]
 
-_BLOCK = 2**16  # pixels converted at once, so that wide temporaries stay in cache
+_BLOCK = 2**17  # pixels converted at once, so that a wider copy stays in the cache
 _SAMPLE_PIXELS = 2**16  # taken from each image that helps to judge uint16
 _ROUNDING = 1e-6  # filters and resizing leave floats this far outside 0..1
 _WAY_OUT = "give value_range=(lo, hi) or 'auto' (--range LO HI or --range auto)"
@@ -50,7 +49,7 @@ def to_grey(images: np.ndarray, inside: np.ndarray | None, value_range: Range, c
     values, inside = _visible(images, inside)
     greys = _quantise(values, inside, value_range)
     if channel_count == 1:
-        return greys if greys.ndim == 3 else _by_blocks(_luma, greys, (3,)), inside
+        return greys if greys.ndim == 3 else _luma(greys), inside
     if greys.ndim == 3:
         greys = np.repeat(greys, channel_count, axis=0)
     else:
@@ -132,7 +131,7 @@ def _visible(images: np.ndarray, inside: np.ndarray | None) -> Frames:
     elif images.ndim == 4 and images.shape[3] == 4:
         hidden.append(images[..., 3] == 0)
         images = images[..., :3]
-    if images.dtype.kind == "f":
+    if images.dtype.kind == "f" and np.isnan(images.min(initial=0)):
         hidden.append(np.isnan(images))
     for outside in hidden:
         if outside.any():
@@ -169,39 +168,24 @@ def _quantise(values: np.ndarray, inside: np.ndarray | None, value_range: Range)
         if values.dtype.kind != "f":
             return values.astype(np.uint8)
         value_range = (0.0, 1.0)
-    if values.dtype.kind == "u" and values.itemsize <= 2:
-        return _by_blocks(_lookup_table(value_range).take, values)
-    return _by_blocks(functools.partial(_scale, value_range), values)
+    return _scale(values, *value_range)
 
 
-@functools.lru_cache(maxsize=8)
-def _lookup_table(value_range: tuple[float, float]) -> np.ndarray:
-    return _scale(value_range, np.arange(65536))
+def _scale(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    from fastex_kernels.grey import SCALERS
 
-
-def _scale(value_range: tuple[float, float], values: np.ndarray) -> np.ndarray:
-    low, high = value_range
-    scaled = values.astype(np.float64)
-    np.fmin(np.fmax(scaled, low, out=scaled), high, out=scaled)  # unlike clip, these also replace NaN
-    scaled -= low
-    scaled /= (high - low) / 256
-    return np.minimum(scaled, 255, out=scaled).astype(np.uint8)
-
-
-def _luma(rgb: np.ndarray) -> np.ndarray:
-    """BT.601 in 16-bit fixed point, rounded: bit for bit what Pillow gives."""
-    total = rgb[:, 0] * np.uint32(19595)
-    total += rgb[:, 1] * np.uint32(38470)
-    total += rgb[:, 2] * np.uint32(7471)
-    total += 0x8000
-    return total >> 16
-
-
-def _by_blocks(
-    convert: Callable[..., np.ndarray], values: np.ndarray, pixel: tuple[int, ...] = ()
-) -> np.ndarray:
-    greys = np.empty(values.shape[: values.ndim - len(pixel)], np.uint8)
-    source, target = values.reshape(-1, *pixel), greys.reshape(-1)
+    dtype = values.dtype if values.dtype in SCALERS else np.dtype(np.float64)
+    greys = np.empty(values.shape, np.uint8)
+    source, target = values.reshape(-1), greys.reshape(-1)
     for start in range(0, len(target), _BLOCK):
-        target[start : start + _BLOCK] = convert(source[start : start + _BLOCK])
+        block = np.require(source[start : start + _BLOCK], dtype, ["C", "A"])
+        SCALERS[dtype].call(0, block, low, (high - low) / 256, target[start : start + _BLOCK])
+    return greys
+
+
+def _luma(colours: np.ndarray) -> np.ndarray:
+    from fastex_kernels.grey import luma
+
+    greys = np.empty(colours.shape[:-1], np.uint8)
+    luma.call(0, colours.ravel(), greys.ravel())
     return greys

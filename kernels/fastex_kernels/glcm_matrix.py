@@ -5,13 +5,54 @@ from numba import boolean, int64
 
 from fastex_kernels.blocks import piece_count
 from fastex_kernels.compiling import reads, worker, writes
-from fastex_kernels.counting import QUEUE, increment, settle
+from fastex_kernels.counting import COUNTER, QUEUE, count, flush, increment, settle
 from fastex_kernels.driver import BATCH, claim_range, image_at
-from fastex_kernels.pairs import PAIR_PLANES, levels_at, load_pairs
-from fastex_kernels.records import Array, layout, unpack
-from fastex_kernels.simd import LANES, cast, load, where
+from fastex_kernels.helpers import inlined
+from fastex_kernels.pairs import PAIR_PLANES, Pairs, levels_at, load_pairs
+from fastex_kernels.records import Array, Record, layout, unpack
+from fastex_kernels.simd import LANES, SLACK, Vector, cast, load, where
 
-WORK = layout(planes=PAIR_PLANES, queue=QUEUE)
+_SMALL_SIDE = 64
+WORK = layout(planes=PAIR_PLANES, queue=QUEUE, counter=COUNTER, counts=(np.int64, _SMALL_SIDE**2 + SLACK))
+
+
+@inlined
+def _levels(pairs: Pairs, at: int, levels: int) -> tuple[Vector, Vector, Vector]:
+    first, second = levels_at(pairs.first, at, levels), levels_at(pairs.second, at, levels)
+    return cast(first, np.uint32), cast(second, np.uint32), load(pairs.valid, at, LANES) != 0
+
+
+@inlined
+def _add_crowded(pairs: Pairs, levels: int, side: int, step: int, work: Record, out: Array) -> None:
+    """Many pairs in few cells would stall on one another, so they go through a counter."""
+    for at in range(0, pairs.size, LANES):
+        row, column, valid = _levels(pairs, at, levels)
+        count(work.counter, row * side + column, valid, side * side)
+    flush(work.counter, side * side, work.counts[:])
+    for cell in range(side * side):
+        out[cell * step] += work.counts[cell]
+        work.counts[cell] = 0
+
+
+@inlined
+def _add_directly(
+    pairs: Pairs, levels: int, side: int, step: int, twice: bool, queue: Record, out: Array
+) -> None:
+    for at in range(0, pairs.size, LANES):
+        row, column, valid = _levels(pairs, at, levels)
+        for _ in range(1 + twice):
+            increment(out, where(valid, row * side + column, side * side) * step, queue)
+            row, column = column, row
+    settle(out, queue)
+
+
+@inlined
+def _add_transpose(side: int, step: int, out: Array) -> None:
+    for row in range(side):
+        for column in range(row + 1):
+            below, above = out[(row * side + column) * step :], out[(column * side + row) * step :]
+            for at in range(step):
+                below[at] = above[at] = below[at] + above[at]
 
 
 @worker(
@@ -41,21 +82,27 @@ def count_matrices(
 
     A row of `out` holds (side, side, offsets), then a cell per offset for the pairs that do not count.
     """
-    work = unpack(works[slot], WORK)
+    work, step = unpack(works[slot], WORK), len(offsets)
     first, stop = claim_range(cursor)
     while first < stop:
         for index in range(first, stop):
             image = image_at(pixels, masks, frames, index)
+            dense = image.height * image.width > side * side  # Then visiting every cell costs little.
             for piece in range(piece_count(image.height, image.width)):
-                for offset in range(len(offsets)):
+                for offset in range(step):
                     pairs = load_pairs(image, piece, offsets[offset, 0], offsets[offset, 1], work.planes)
-                    for at in range(0, pairs.size, LANES):
-                        row = cast(levels_at(pairs.first, at, levels), np.uint32)
-                        column = cast(levels_at(pairs.second, at, levels), np.uint32)
-                        valid = load(pairs.valid, at, LANES) != 0
-                        for _ in range(1 + symmetric):
-                            cell = where(valid, row * side + column, side * side)
-                            increment(out[index], cell * len(offsets) + offset, work.queue)
-                            row, column = column, row
-            settle(out[index], work.queue)
+                    if dense and side <= _SMALL_SIDE:
+                        _add_crowded(pairs, levels, side, step, work, out[index, offset:])
+                    else:
+                        _add_directly(
+                            pairs,
+                            levels,
+                            side,
+                            step,
+                            symmetric and not dense,
+                            work.queue,
+                            out[index, offset:],
+                        )
+            if symmetric and dense:
+                _add_transpose(side, step, out[index])
         first, stop = claim_range(cursor)

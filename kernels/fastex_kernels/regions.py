@@ -1,10 +1,23 @@
 """Finding labelled regions, and cropping images to what is inside."""
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels.compiling import reads, worker, writes
 from fastex_kernels.driver import HEIGHT, MASKED, START, WIDTH
+from fastex_kernels.helpers import inlined
 from fastex_kernels.records import Array
+from fastex_kernels.simd import (
+    LANES,
+    bit_length,
+    bits_of,
+    count_bits,
+    lane_numbers,
+    load,
+    lowest_bit,
+    store,
+    where,
+)
 
 TOP, LEFT, BOTTOM, RIGHT, PIXELS = range(5)  # The columns of `boxes`.
 
@@ -52,6 +65,28 @@ def crop_regions(
                 inside[column] = line[column] == number
 
 
+@inlined
+def _inside_bits(masks: Array, start: int, count: int) -> int:
+    """A bit for each of up to `LANES` pixels."""
+    if start + LANES <= len(masks):
+        return bits_of((load(masks, start, LANES) != 0) & (lane_numbers(np.uint8, LANES) < count))
+    bits = 0
+    for at in range(count):
+        bits |= int64(masks[start + at] != 0) << at
+    return bits
+
+
+@inlined
+def _move_back(plane: Array, start: int, count: int, to: int) -> None:
+    """Copy up to `LANES` bytes to an earlier place, and touch no others."""
+    if start + LANES <= len(plane):
+        wanted = lane_numbers(np.uint8, LANES) < count
+        store(plane, to, where(wanted, load(plane, start, LANES), load(plane, to, LANES)))
+    else:
+        for at in range(count):
+            plane[to + at] = plane[start + at]
+
+
 @worker(writes(np.uint8), writes(np.uint8), writes(np.int64, 2))
 def crop_to_masks(slot: int, pixels: Array, masks: Array, frames: Array) -> None:
     """Crop each masked frame in place to its mask's bounding box, and unmask it if that is full."""
@@ -61,25 +96,15 @@ def crop_to_masks(slot: int, pixels: Array, masks: Array, frames: Array) -> None
         start, width = frame[START], frame[WIDTH]
         top, left, bottom, right, inside = frame[HEIGHT], width, 0, 0, 0
         for row in range(frame[HEIGHT]):
-            line, found = masks[start + row * width :], 0
-            for column in range(width):
-                found += line[column]
-            if found:
-                top, bottom, inside = min(top, row), row + 1, inside + found
-                first, stop = 0, width
-                while first < left and not line[first]:
-                    first += 1
-                while stop > right and not line[stop - 1]:
-                    stop -= 1
-                left, right = first, stop
-        frame[HEIGHT], frame[WIDTH] = max(bottom - top, 0), max(right - left, 0)
-        frame[MASKED] = inside < frame[HEIGHT] * frame[WIDTH] or not inside
-        if top or frame[WIDTH] < width:
-            for plane in (pixels, masks):
-                for row in range(frame[HEIGHT]):
-                    source, target = (
-                        plane[start + (top + row) * width + left :],
-                        plane[start + row * frame[WIDTH] :],
-                    )
-                    for column in range(frame[WIDTH]):
-                        target[column] = source[column]
+            for column in range(0, width, LANES):
+                bits = _inside_bits(masks, start + row * width + column, min(LANES, width - column))
+                if bits:
+                    top, bottom, inside = min(top, row), row + 1, inside + count_bits(bits)
+                    left, right = min(left, column + lowest_bit(bits)), max(right, column + bit_length(bits))
+        height, cropped = max(bottom - top, 0), max(right - left, 0)
+        frame[HEIGHT], frame[WIDTH], frame[MASKED] = height, cropped, inside < height * cropped or not inside
+        for row in range(height if top or cropped < width else 0):
+            for column in range(0, cropped, LANES):
+                source, to = start + (top + row) * width + left + column, start + row * cropped + column
+                _move_back(pixels, source, min(LANES, cropped - column), to)
+                _move_back(masks, source, min(LANES, cropped - column), to)

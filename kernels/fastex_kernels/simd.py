@@ -261,6 +261,16 @@ def lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
 
 
+@_operation
+def bit_length(typing: Any, bits: Any) -> Any:
+    """One past the position of the highest set bit of one integer."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.sub(values[0].type(64), builder.ctlz(values[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
 @inlined
 def partial_sum(values: Vector) -> Vector:
     """A term for a running sum in float64, so that float32 only ever adds a few numbers."""

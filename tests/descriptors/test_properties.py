@@ -90,14 +90,18 @@ def test_memory_layout_changes_nothing(cases, tmp_path):
 
 def test_an_interrupted_call_leaves_nothing_behind(kind, rng, monkeypatch):
     descriptor, image = REGISTRY[kind](), draws.image(rng, (701, 773), "noise")
-    expected, spread = descriptor(image[:50, :50]), running._spread
+    expected = descriptor(image[:50, :50])
 
-    def spread_then_interrupt(*arguments):
-        spread(*arguments)
-        raise KeyboardInterrupt
+    def then_interrupt(run):
+        def interrupted(*arguments):
+            run(*arguments)
+            raise KeyboardInterrupt
+
+        return interrupted
 
     with monkeypatch.context() as patch:
-        patch.setattr(running, "_spread", spread_then_interrupt)
+        patch.setattr(running, "_spread", then_interrupt(running._spread))
+        patch.setattr("fastex.descriptors.autocovariance.share_out", then_interrupt(running.share_out))
         with pytest.raises(KeyboardInterrupt):
             descriptor(image, threads=2)
     assert_array_equal(descriptor(np.tile(image[:50, :50], (128, 1, 1)), threads=2), [expected] * 128)
