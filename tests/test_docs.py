@@ -1,0 +1,48 @@
+"""The manual's Python examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fastex.descriptors import PRESETS
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for page in PAGES}
+
+
+def save_stripes(folder, period, count, rng):
+    folder.mkdir(parents=True)
+    for index in range(count):
+        pixels = 128 + 80 * np.sin(np.arange(64) * 2 * np.pi / period) + rng.normal(0, 10, (64, 64))
+        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / f"{index}.png")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    for name, period in {"fine": 3, "medium": 7, "coarse": 16}.items():
+        save_stripes(tmp_path / "photos" / name, period, 12, rng)
+    save_stripes(tmp_path / "new_photos", 7, 3, rng)
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(EXAMPLES[page]), page.name, "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+
+
+@pytest.mark.parametrize("descriptor", PRESETS["all"], ids=repr)
+def test_the_guide_has_each_descriptor_with_its_size_and_columns(descriptor):
+    rows, columns = descriptor.min_size
+    row = rf"\| `{type(descriptor).__name__}` \|.*\| {rows}×{columns} \| {len(descriptor.names)} \|"
+    assert re.search(row, (ROOT / "docs" / "choosing.md").read_text("utf-8"))
