@@ -1,19 +1,16 @@
 """Decode image files to arrays, as a viewer shows them and at their full depth."""
 
-import contextlib
 import functools
 import importlib
 import io
 import os
-import threading
-from collections.abc import Iterator
 from typing import IO, Any, Literal
 
 import numpy as np
 
 from fastex.errors import FastexError
 from fastex.grey.inputs import check_shape
-from fastex.reading import tiff
+from fastex.reading import pillow_limit, tiff
 
 # What the caller wants of a file: its colours, their luma where that is quicker, or the numbers as stored.
 Want = Literal["colours", "luma", "numbers"]
@@ -32,8 +29,7 @@ PLUGINS = {
 UNREAD = (".heic", ".heif", ".avif", ".jxl", ".jp2", ".dcm")
 FORMATS = "PNG, JPEG, TIFF, BMP, GIF, WebP, PGM or Sun raster"
 _READ_WHOLE = 2**22  # bytes; below this one read beats Pillow's many small ones
-_LARGE = 2**26  # pixels; Pillow's own limit starts a little above
-_LIFTING_LIMIT = threading.Lock()
+_LIMITED_AT_OPENING = ("Gif", "Jpeg", "Tiff", "WebP")
 
 
 class ImageFile:
@@ -77,11 +73,9 @@ class ImageFile:
             pixels = self._deep_png()
         elif self.format == "PPM":
             pixels = _netpbm(image, want)
-        elif image.width * image.height > _LARGE:
-            with _no_pillow_limit():
-                pixels = _pixels(image, want)
         else:
-            pixels = _pixels(image, want)
+            with pillow_limit.lifted(image.width * image.height):
+                pixels = _pixels(image, want)
         if self.tiff:
             return self.tiff.correct(pixels)  # Pillow has turned it upright
         if "transparency" in image.info and image.mode != "P" and want != "numbers":
@@ -117,7 +111,8 @@ def reason_of(error: Exception) -> str:
 
 @functools.cache
 def _opener(plugin: str) -> Any:
-    return getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    opener = getattr(importlib.import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")
+    return pillow_limit.lifted()(opener) if plugin in _LIMITED_AT_OPENING else opener
 
 
 def _identify(stream: IO[bytes], suffix: str) -> Any:
@@ -138,18 +133,6 @@ def _identify(stream: IO[bytes], suffix: str) -> Any:
 
 
 _EVERY_PLUGIN = tuple(dict.fromkeys(PLUGINS.values()))
-
-
-@contextlib.contextmanager
-def _no_pillow_limit() -> Iterator[None]:
-    from PIL import Image
-
-    with _LIFTING_LIMIT:
-        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = limit
 
 
 def _pixels(image: Any, want: Want) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastex.errors import FastexError, import_extra
 from fastex.grey.inputs import check_shape
+from fastex.reading import pillow_limit
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 254, 258, 262, 274, 339
@@ -31,11 +32,15 @@ class Pages:
             self._check_unlisted_pages()
         self.numbers = [page for page, kind in enumerate(kinds) if not kind & _THUMBNAIL_OR_MASK] or [0]
 
+    @pillow_limit.lifted()
+    def _turn_to(self, page: int) -> None:
+        self.image.seek(page)
+
     def _pillow_kinds(self) -> list[int] | None:
         kinds = []
         for page in itertools.count():
             try:
-                self.image.seek(page)
+                self._turn_to(page)
             except EOFError:
                 break
             except SyntaxError:
@@ -75,7 +80,7 @@ class Pages:
         """Turn to the page, and say whether Pillow decodes it exactly."""
         if self.image is None:
             return False
-        self.image.seek(page)
+        self._turn_to(page)
         tags = self.image.tag_v2
         bits, unsigned = tags.get(_BITS, (1,))[0], tags.get(_SAMPLE_FORMAT, (1,))[0] == 1
         if self.image.mode[0] not in "IF":

@@ -63,7 +63,7 @@ def test_two_kernels_in_one_function():
     ("wrong", "error", "message"),
     [
         ({"state": fx.LRS().kernel_state()}, ValueError, "another kind"),
-        ({"state": fx.VAR(bins=7).kernel_state()}, ValueError, "another kind"),
+        ({"state": fx.GLCM().kernel_state()}, ValueError, "another kind"),
         ({"out": np.empty(6)}, ValueError, "one element for each"),
         ({"mask": MASK[1:]}, ValueError, "differ in shape"),
         ({"state": tuple(LBP.kernel_state())}, TypingError, "state must come from"),

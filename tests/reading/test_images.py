@@ -1,6 +1,7 @@
 import struct
 import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -166,6 +167,21 @@ def test_a_scan_past_pillows_own_limit_is_read(tmp_path):
     limit = Image.MAX_IMAGE_PIXELS
     path = save(tmp_path / "scan.tif", Image.new("1", (14_000, 13_000)), compression="group4")
     assert read_image(path).shape == (13_000, 14_000)
+    assert limit == Image.MAX_IMAGE_PIXELS
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("limit", [100, 1000], ids=["refused", "warned of"])
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "bmp", "gif", "webp", "pgm"])
+def test_pillows_limit_holds_for_no_format_or_page_and_is_put_back(tmp_path, monkeypatch, suffix, limit):
+    page = Image.fromarray(noise(40, 40))
+    pages = {"save_all": True, "append_images": [page], "compression": "tiff_lzw"} if suffix == "tif" else {}
+    paths = [save(tmp_path / f"{index}.{suffix}", page, **pages) for index in range(8)]
+    expected = fx.extract(paths[0], "lbp").values
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", limit)
+    with ThreadPoolExecutor(4) as pool:
+        for table in pool.map(lambda path: fx.extract(path, "lbp"), paths):
+            assert not table.errors and np.array_equal(table.values, expected)
     assert limit == Image.MAX_IMAGE_PIXELS
 
 
