@@ -1,13 +1,13 @@
 """Local relational strings: four neighbours, each below, level with or above the centre.
 
-The 81 bins are counted without ever forming a code. Each relation is packed to one bit per pixel,
-and a bin's count is the number of ones in the AND of four such planes.
+With the widest vectors it is quicker never to form a code. Each relation is packed to one bit per
+pixel, and a bin's count is the number of ones in the AND of four such planes.
 """
 
 import numpy as np
 
 from fastex_kernels.blocks import BLOCK, Image, Run, is_masked, load_centres, require, valid_at
-from fastex_kernels.counting import normalise_each
+from fastex_kernels.counting import COUNTER, count, flush, normalise_each
 from fastex_kernels.drawing import CODES, drawer
 from fastex_kernels.driver import kernel
 from fastex_kernels.embedding import describer
@@ -35,7 +35,7 @@ _WORDS = LANES // 8
 _GROUPS = 32  # Packed at a time, to stay in the first cache.
 
 PLAN = layout(totals=np.int64, tolerance=np.int64, distances=(np.int64, MAX_DISTANCES))
-WORK = layout(block=BLOCK, planes=(np.uint8, _GROUPS * 9 * LANES), codes=CODES)
+WORK = layout(block=BLOCK, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, codes=CODES)
 
 
 @helper
@@ -120,15 +120,35 @@ def _by_south(planes: Array, group: int, chosen: Vector) -> Vector:
     return below + (level << 21) + (count_ones(chosen & _having(planes, group, 3, 2)) << 42)
 
 
+@inlined
+def _code(grey: Array, at: int, distance: int, pitch: int, tolerance: int) -> Vector:
+    code = repeat(0, np.uint8, LANES)
+    for side in range(4):
+        below, above = _relation(grey, at, side, distance, pitch, tolerance)
+        code = code * 3 + 1 + cast(above, np.uint8) - cast(below, np.uint8)
+    return code
+
+
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
+    block, tolerance = work.block, plan.tolerance
     for index in range(plan.totals // BINS):
-        distance = plan.distances[index]
-        run = _load(image, piece, distance, work.block)
-        for start in range(run.start, run.stop, _GROUPS * _GROUP):
-            groups = min(_GROUPS, (run.stop - start + _GROUP - 1) // _GROUP)
-            _pack(work.block, run, start, groups, distance, plan.tolerance, work.planes)
-            _count(work.planes, groups, totals[index * BINS :])
+        distance, counts = plan.distances[index], totals[index * BINS :]
+        run = _load(image, piece, distance, block)
+        if LANES == 64:
+            for start in range(run.start, run.stop, _GROUPS * _GROUP):
+                groups = min(_GROUPS, (run.stop - start + _GROUP - 1) // _GROUP)
+                _pack(block, run, start, groups, distance, tolerance, work.planes)
+                _count(work.planes, groups, counts)
+        else:
+            for at in range(run.start, run.stop, LANES):
+                count(
+                    work.counter,
+                    _code(block.grey, at, distance, run.pitch, tolerance),
+                    valid_at(block, at),
+                    BINS,
+                )
+            flush(work.counter, BINS, counts)
 
 
 @helper
@@ -143,11 +163,7 @@ def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
 
 @inlined
 def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
-    code = repeat(0, np.uint8, LANES)
-    for side in range(4):
-        below, above = _relation(work.block.grey, at, side, plan.distances[0], run.pitch, plan.tolerance)
-        code = code * 3 + 1 + cast(above, np.uint8) - cast(below, np.uint8)
-    return cast(code, np.uint32)
+    return cast(_code(work.block.grey, at, plan.distances[0], run.pitch, plan.tolerance), np.uint32)
 
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish)
