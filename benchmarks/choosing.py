@@ -13,6 +13,16 @@ from fastex.figures import new_figure
 DOCS = runs.ROOT / "docs"
 ROW = re.compile(r"^\| (\w+) \| (?:nn|svm) \| ([\d.]+) \| [\d.]+ \| ([\d.]+)", re.MULTILINE)
 TITLES = "Outex TC10: trained upright, tested rotated", "KTH-TIPS: five-fold cross-validation"
+# In points, for the labels that would run into a neighbour.
+RISES = {
+    "LETRIST": 3,
+    "MRELBP": -8,
+    "LBPVAR": -9,
+    "CDP": -9,
+    "LBP": 1,
+    "LocalExtrema": -8,
+    "CurvilinearIntegral": 1,
+}
 
 
 def main(saved: Path) -> None:
@@ -23,7 +33,8 @@ def main(saved: Path) -> None:
         for score in scores:
             place = timings[score[0], "fastex"].seconds_per_image * 1e6, float(score[column])
             axes.scatter(*place, color="tab:blue")
-            axes.annotate(score[0], place, (4, -3), textcoords="offset points", fontsize=8)
+            rise = RISES.get(score[0], -3)
+            axes.annotate(score[0], place, (4, rise), textcoords="offset points", fontsize=8)
         axes.set(title=title, xscale="log", xlim=(4, 170), ylabel="per cent correct")
         axes.set(xlabel="µs per 128×128 image, one thread")
         axes.set_xticks([5, 10, 20, 50, 100], ["5", "10", "20", "50", "100"])
