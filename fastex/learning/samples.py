@@ -8,6 +8,7 @@ import numpy as np
 from fastex.descriptors import parse, resolve
 from fastex.errors import FastexError
 from fastex.storing import Table
+from fastex.storing.table import specs_named
 from fastex.storing.wording import counted, first_few
 
 
@@ -84,7 +85,7 @@ def labelled_samples(table: Table, descriptors: Sequence[str] = ()) -> Samples:
 
 def _specs(table: Table, text: str) -> list[str]:
     """As in `table["lbp"]`, a bare name finds the only descriptor of that kind, whatever its parameters."""
-    alike = [spec for spec in table.specs if spec.partition("(")[0].lower() == text.strip().lower()]
+    alike = specs_named(table.specs, text)
     return alike if len(alike) == 1 else list(map(repr, resolve(text)))
 
 

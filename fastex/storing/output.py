@@ -16,7 +16,7 @@ from fastex.reading.stamps import file_state
 from fastex.storing.hdf5 import FileTarget
 from fastex.storing.journal import Journal
 from fastex.storing.layout import assemble
-from fastex.storing.rows import ROW, Header, Rows
+from fastex.storing.rows import PLACES, ROW, Header, Rows
 from fastex.storing.stores import FileStore
 
 _PART_BYTES = 2**24
@@ -142,12 +142,31 @@ class Output:
                 assemble(FileTarget(file), header, catalogue, count, parts)
                 file.flush()
                 os.fsync(file.fileno())
+            self._check_nothing_is_spoilt()
             if not self.overwrite and file_state(self.path) not in (self.found, None):
                 raise FastexError(f"something else wrote {self.path} during the run: move it, and run again")
             if self.found and os.path.exists(self.path):
                 os.chmod(self.journal.draft_path, os.stat(self.path).st_mode)
             os.replace(self.journal.draft_path, os.path.realpath(self.path))
             self.journal.clear()
+
+    def _check_nothing_is_spoilt(self) -> None:
+        """Refuse to put failures in place of published values, as when a manifest's drive is not mounted."""
+        if self.published is None:
+            return
+        old, new = self.published, FileStore(str(self.journal.draft_path))
+        if not (failed := new.read("failed")).any():
+            return
+        broken = new.read("meta/source")[failed]
+        at_risk = ~old.read("failed") & np.isin(old.read("meta/source"), broken)
+        lost = at_risk & ~np.isin(old.read("ids"), new.read("ids")[~failed])
+        if lost.any():
+            name = old.read("meta/source")[lost][0]
+            reason = new.read("errors/reasons")[broken == name][0].decode()
+            raise FastexError(
+                f"{self.path} has {lost.sum():,} rows of images that now fail, such as {name.decode()} "
+                f"({reason}), so it is left as it was: mend those, {_OVERWRITE}"
+            )
 
     def _earlier(self, header: Header, values: bool) -> Iterator[Rows]:
         """Yield earlier runs' rows of the items that are still the same and did not fail, each item once."""
@@ -184,7 +203,7 @@ def _published_rows(store: FileStore, header: Header, values: bool) -> Iterator[
         part = slice(start, int(ends[min(int(np.searchsorted(ends, start + step)), len(ends) - 1)]))
         index = np.zeros(part.stop - start, ROW)
         index["stamp"], index["failed"] = stamps[part], store.read("failed", part)
-        for key in ("page", "top", "left", "region", "pixels"):
+        for key in PLACES:
             if f"meta/{key}" in store.shapes:
                 index[key] = store.read(f"meta/{key}", part)
         paged = np.strings.find(store.read("ids", part), b"#page=") >= 0

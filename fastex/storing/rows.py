@@ -9,6 +9,7 @@ import numpy as np
 ROW = np.dtype(
     [(name, "<i8") for name in ("item", "page", "failed", "top", "left", "region", "pixels", "stamp")]
 )
+PLACES = ("page", "region", "pixels", "top", "left")  # the fields that a table keeps in `meta`
 
 
 @dataclass

@@ -1,10 +1,10 @@
 """Where a table's datasets live: in memory, or in a published HDF5 file."""
 
 import contextlib
+import io
 import os
-import weakref
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +26,31 @@ class MemoryStore:
         return self.arrays[name][rows]
 
 
+class _HeldFile(io.FileIO):
+    """Keeps its own position, since forked children share the system's and would move it for each other."""
+
+    position = 0
+
+    def __del__(self) -> None:
+        self.close()
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self.position = offset + (0, self.position, os.fstat(self.fileno()).st_size)[whence]
+        return self.position
+
+    def tell(self) -> int:
+        return self.position
+
+    def readinto(self, buffer: Any) -> int:
+        view, done = memoryview(buffer).cast("B"), 0
+        while done < len(view):  # One read gives under 2 GB, and h5py does not ask again.
+            if not (count := os.preadv(self.fileno(), [view[done : done + 2**30]], self.position + done)):
+                break
+            done += count
+        self.position += done
+        return done
+
+
 class FileStore:
     """Reads on demand, and takes no HDF5 lock that could get in a writer's way."""
 
@@ -33,12 +58,9 @@ class FileStore:
         self.path = path
         self.shapes: Shapes = {}
         self.attributes: Attributes = {}
-        self._held: IO[bytes] | None = None
         try:
             # An open file outlives its replacement by a later run. On Windows it would forbid that instead.
-            if os.name != "nt":
-                self._held = open(path, "rb", buffering=0)  # noqa: SIM115
-                weakref.finalize(self, self._held.close)
+            self._held = None if os.name == "nt" else _HeldFile(path)
             self._written = os.stat(path).st_mtime_ns
         except OSError as error:
             raise FastexError(f"cannot read {path}: {error.strerror}") from error

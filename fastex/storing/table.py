@@ -10,13 +10,13 @@ import numpy as np
 
 from fastex.errors import FastexError, import_extra
 from fastex.storing.journal import Journal
+from fastex.storing.rows import PLACES
 from fastex.storing.stores import FileStore, MemoryStore
 from fastex.storing.wording import counted, printable
 
 if TYPE_CHECKING:
     from fastex.descriptors import Descriptor
 
-_META = ("source", "page", "region", "pixels", "top", "left")
 _SHOWN = 5
 
 
@@ -87,7 +87,7 @@ class Table:
 
     @cached_property
     def meta(self) -> dict[str, np.ndarray]:
-        present = [key for key in _META[1:] if f"meta/{key}" in self._store.shapes]
+        present = [key for key in PLACES if f"meta/{key}" in self._store.shapes]
         return {
             "source": self._text("meta/source"),
             **{key: self._store.read(f"meta/{key}") for key in present},
@@ -186,7 +186,7 @@ class Table:
         if isinstance(key, str) and key in self.specs:
             return key
         if isinstance(key, str) and "(" not in key:
-            found = [spec for spec in self.specs if spec.partition("(")[0].lower() == key.strip().lower()]
+            found = specs_named(self.specs, key)
         else:
             from fastex.descriptors import Descriptor, parse
 
@@ -202,6 +202,11 @@ class Table:
             problem = "matches several descriptors" if found else "is not in the table"
             raise FastexError(f"{key!r} {problem}; choose from {', '.join(found or self.specs)}")
         return found[0]
+
+
+def specs_named(specs: tuple[str, ...], name: str) -> list[str]:
+    """The specs of the kind that a bare name means, whatever their parameters."""
+    return [spec for spec in specs if spec.partition("(")[0].lower() == name.strip().lower()]
 
 
 def load(path: str | os.PathLike[str]) -> Table:

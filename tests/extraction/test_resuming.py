@@ -240,3 +240,20 @@ def test_a_dataset_that_lies_in_another_file_is_redone_when_that_changes(watch, 
         with h5py.File("part.h5", "w") as file:
             file["images"] = stack
         assert np.array_equal(watch.run(f"master.h5:/{name}", LBP, out="f.h5").values, LBP(stack))
+
+
+@pytest.mark.parametrize("moved", ["in", "labels/sand"])
+def test_failures_never_replace_finished_values(tmp_path, monkeypatch, moved):
+    monkeypatch.chdir(tmp_path)
+    photo_folder(tmp_path / "in")
+    paths = sorted(tmp_path.glob("in/*/*.png"))
+    for path in paths:
+        save(tmp_path / "labels" / path.relative_to(tmp_path / "in"), np.ones((24, 24), np.uint8))
+    values = fx.extract(paths, LBP, regions="labels", out="f.h5").values
+    (tmp_path / moved).rename("elsewhere")
+    for _ in range(2):
+        with pytest.raises(fx.FastexError, match="rows of images that now fail"):
+            fx.extract(paths, LBP, regions="labels", out="f.h5")
+    assert np.array_equal(fx.load("f.h5").values, values)
+    (tmp_path / "elsewhere").rename(moved)
+    assert np.array_equal(fx.extract(paths, LBP, regions="labels", out="f.h5").values, values)

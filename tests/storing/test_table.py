@@ -1,5 +1,8 @@
 import csv
+import os
 import pickle
+import subprocess
+import sys
 
 import h5py
 import numpy as np
@@ -99,3 +102,30 @@ def test_cells_stay_text_in_a_spreadsheet():
         assert as_text(cell) == "'" + cell
     for cell in ("", "0", "42", "000001.bmp", "canvas001", "may", "a=b"):
         assert as_text(cell) == cell
+
+
+FORKED_READERS = """
+import multiprocessing, sys, numpy, fastex
+table = fastex.load(sys.argv[1])
+values = table.values
+
+def reads_right(row):
+    return numpy.array_equal(table["lbp", row], values[row])
+
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert all(pool.map_async(reads_right, range(len(table))).get(60))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_forked_children_read_one_loaded_table_at_once(tmp_path):
+    fx.extract(noise(2000, 16, 16), "lbp", out=tmp_path / "f.h5")
+    subprocess.run([sys.executable, "-c", FORKED_READERS, tmp_path / "f.h5"], check=True)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="HDF5 reads the file itself")
+def test_values_are_whole_when_the_system_reads_only_part_as_it_does_past_2_gb(tmp_path, monkeypatch):
+    stack, read = noise(200, 16, 16), os.preadv
+    fx.extract(stack, "lbp", out=tmp_path / "f.h5")
+    monkeypatch.setattr(os, "preadv", lambda file, views, at: read(file, [views[0][:1000]], at))
+    assert np.array_equal(fx.load(tmp_path / "f.h5").values, fx.LBP()(stack))
