@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from fastex.errors import FastexError as FastexError
+from fastex.errors import FastexWarning as FastexWarning
 from fastex.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ _HOMES = {
 
 
 def _public_names() -> list[str]:
-    return ["FastexError", "Descriptor", *_HOMES, *importlib.import_module("fastex.descriptors").REGISTRY]
+    descriptors = importlib.import_module("fastex.descriptors").REGISTRY
+    return ["FastexError", "FastexWarning", "Descriptor", *_HOMES, *descriptors]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""The errors that fastex raises on purpose."""
+"""The errors and warnings that fastex raises on purpose."""
 
 import importlib
 from types import ModuleType
@@ -6,6 +6,10 @@ from types import ModuleType
 
 class FastexError(ValueError):
     """Bad input or settings. The message is one line that names the cause and the way out."""
+
+
+class FastexWarning(UserWarning):
+    """The result follows the settings, but is probably not what was meant."""
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -3,11 +3,12 @@
 import contextlib
 import importlib
 import sys
+import warnings
 from typing import Any
 
 import click
 
-from fastex.errors import FastexError
+from fastex.errors import FastexError, FastexWarning
 from fastex.version import __version__
 
 _COMMANDS = ("extract", "info", "export", "evaluate", "predict", "map", "list", "reproduce", "demo")
@@ -39,6 +40,10 @@ def _say_compiling() -> None:
     tqdm.write("Compiling kernels (first use only)...", sys.stderr)  # above a progress bar, not across it
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"Warning: {message}", err=True)
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="fastex")
 @click.pass_context
@@ -46,6 +51,8 @@ def main(ctx: click.Context) -> None:
     """Fast texture features: images in, HDF5 out."""
     with contextlib.suppress(AttributeError):  # a console that lacks a character must not end a run
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    ctx.with_resource(warnings.catch_warnings(action="always", category=FastexWarning))
+    warnings.showwarning = _show_warning
     if ctx.invoked_subcommand not in _WITHOUT_KERNELS and not ctx.meta["asks for help"]:
         from fastex.running import on_compile
 

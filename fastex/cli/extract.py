@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastex.cli.options import RangeCommand, one_source, overwrite_option, range_option, threads_option
+from fastex.cli.options import InputCommand, one_source, overwrite_option, range_option, threads_option
 from fastex.errors import import_extra
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _REASONS_SHOWN = 5
 
 
-@click.command("extract", cls=RangeCommand)
+@click.command("extract", cls=InputCommand)
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 @click.option("-o", "--out", required=True, metavar="FILE.h5", help="The feature file to write.")
 @click.option(
@@ -36,7 +36,9 @@ _REASONS_SHOWN = 5
     help="Colour as luma (the default), or columns for each channel.",
 )
 @click.option(
-    "--masks", metavar="FOLDER", help="Masks, matched by relative path and stem; non-zero is inside."
+    "--masks",
+    metavar="FOLDER",
+    help="Masks, named as the images or with _masks; non-zero is inside.",
 )
 @click.option("--regions", metavar="FOLDER", help="Label images, matched likewise; one row for each label.")
 @click.option(
@@ -94,7 +96,7 @@ def _summary(table: "Table", out: str, seconds: float) -> str:
     kind = "region" if table.settings["regions"] else "masked area"
     for descriptor, (spec, count) in zip(table.descriptors, table.incomplete.items(), strict=True):
         if count:
-            rows, columns = descriptor.min_size
+            rows, columns = descriptor.min_masked_size
             parts.append(
                 f"NaN in {counted(count, kind)} too small for {spec}, which needs {rows}×{columns} pixels"
             )

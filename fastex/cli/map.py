@@ -4,13 +4,13 @@ from typing import Any
 
 import click
 
-from fastex.cli.options import RangeCommand, check_output, overwrite_option, range_option, threads_option
+from fastex.cli.options import InputCommand, check_output, overwrite_option, range_option, threads_option
 from fastex.errors import FastexError
 
 _DEFAULT = "GLCM(levels=32, pool='mean')"
 
 
-@click.command("map", cls=RangeCommand)
+@click.command("map", cls=InputCommand)
 @click.argument("image")
 @click.option("-o", "--out", metavar="MAP.tif", help="A TIFF with one named float32 band for each measure.")
 @click.option(

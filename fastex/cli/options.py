@@ -1,22 +1,29 @@
 """Options and arguments that several commands share."""
 
 import os
+import warnings
 from typing import Any
 
 import click
 
-from fastex.errors import FastexError
+from fastex.errors import FastexError, FastexWarning
 
 _WORDS = ("auto", "dtype")
+_STACKS_AND_MANIFESTS = (".npy", ".h5", ".hdf5", ".csv", ".tsv")
+_ALONE = "a stack or a manifest must be the only source"
 
 
-class RangeCommand(click.Command):
-    """Lets `range_option` take two numbers or one word; click's options take a fixed count."""
+class InputCommand(click.Command):
+    """Deals with options that meet a varying count of words; click's take a fixed count."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         for place in reversed(range(len(args) - 2)):
             if args[place] == "--range" and args[place + 1] not in _WORDS:
                 args[place + 1 : place + 3] = [" ".join(args[place + 1 : place + 3])]
+            # After the source, what a shell's pattern adds would pass for more images.
+            overlays = args[place] in ("--masks", "--regions") and not args[0].startswith("-")
+            if overlays and all(map(os.path.isfile, args[place + 1 : place + 3])):
+                raise click.UsageError(f"{args[place]} takes one folder or file, not several files")
         return super().parse_args(ctx, args)
 
 
@@ -65,9 +72,13 @@ def one_source(sources: tuple[str, ...]) -> str | list[str]:
 
     if len(sources) == 1:
         return sources[0]
-    if paths := [path for path in sources if is_image_name(path) or not os.path.isfile(path)]:
-        return paths
-    raise FastexError("none of these files is an image; a stack or a manifest must be the only source")
+    others = {path for path in sources if not is_image_name(path) and os.path.isfile(path)}
+    if len(others) == len(set(sources)):
+        raise FastexError(f"none of these files is an image; {_ALONE}")
+    if passed := sorted(path for path in others if path.lower().endswith(_STACKS_AND_MANIFESTS)):
+        more = f" and {len(passed) - 1:,} more" if len(passed) > 1 else ""
+        warnings.warn(f"passed over {passed[0]}{more}: {_ALONE}", FastexWarning, stacklevel=2)
+    return [path for path in sources if path not in others]
 
 
 def _same_file(path: str, other: str) -> bool:

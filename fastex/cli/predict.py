@@ -9,7 +9,7 @@ import click
 
 from fastex.cli.classifying import classifier_option, stored_descriptors_option, tell
 from fastex.cli.options import (
-    RangeCommand,
+    InputCommand,
     check_csv_output,
     one_source,
     overwrite_option,
@@ -18,7 +18,7 @@ from fastex.cli.options import (
 )
 
 
-@click.command("predict", cls=RangeCommand)
+@click.command("predict", cls=InputCommand)
 @click.argument("reference", metavar="REFERENCE.h5")
 @click.argument("sources", metavar="IMAGES...", nargs=-1, required=True)
 @click.option("-o", "--out", metavar="FILE.csv", help="Write the CSV here.  [default: standard output]")

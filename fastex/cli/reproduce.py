@@ -11,13 +11,13 @@ from typing import Any
 import click
 
 from fastex.cli.classifying import seed_option, tell
-from fastex.cli.options import RangeCommand, overwrite_option, range_option, threads_option
+from fastex.cli.options import InputCommand, overwrite_option, range_option, threads_option
 from fastex.errors import FastexError
 
 _FIGURES = ("hafiane_test1.png", "hafiane_test2.png", "hafiane_test3.png", "trabelsi.png")
 
 
-@click.command("reproduce", cls=RangeCommand)
+@click.command("reproduce", cls=InputCommand)
 @click.argument("dataset", type=click.Path(exists=True, path_type=Path))
 @click.option(
     "-o",

@@ -7,6 +7,8 @@ import numpy as np
 from fastex.batch import MAX_PIXELS
 from fastex.errors import FastexError
 
+_CONVERT = "scale it to uint8, as skimage.util.img_as_ubyte does"
+
 
 def as_levels(image: Any, floats: bool = False) -> np.ndarray:
     """A 2-D image of whole numbers from 0 to 255, as uint8."""
@@ -18,12 +20,12 @@ def as_levels(image: Any, floats: bool = False) -> np.ndarray:
     if values.dtype.char == "B":
         return values
     if values.dtype.kind not in ("buif" if floats else "bui"):
-        raise FastexError(f"the image must hold integers, not {values.dtype}; convert it to uint8")
+        raise FastexError(f"the image must hold integers, not {values.dtype}: {_CONVERT}")
     if values.min() >= 0 and values.max() <= 255:
         levels = values.astype(np.uint8)
         if values.dtype.kind != "f" or np.array_equal(levels, values):
             return levels
     raise FastexError(
         f"fastex.compat takes whole numbers from 0 to 255, and this {values.dtype} image runs from "
-        f"{values.min()} to {values.max()}: convert it to uint8, or call a descriptor with value_range"
+        f"{values.min()} to {values.max()}: {_CONVERT}, or call a descriptor with value_range"
     )

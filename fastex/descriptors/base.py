@@ -58,6 +58,11 @@ class Descriptor:
         """The rows and columns of the smallest image that gives every column a value."""
         raise NotImplementedError
 
+    @property
+    def min_masked_size(self) -> tuple[int, int]:
+        """A rectangle that is enough anywhere within a mask, where there is no padding."""
+        return self.min_size
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of the columns."""

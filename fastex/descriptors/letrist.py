@@ -29,6 +29,10 @@ class LETRIST(Descriptor):
     def min_size(self) -> tuple[int, int]:
         return 1, 1
 
+    @property
+    def min_masked_size(self) -> tuple[int, int]:
+        return 6 * SIGMAS[-1] + 1, 6 * SIGMAS[-1] + 1  # The widest filter.
+
     def _names(self) -> Iterable[str]:
         histograms = {"a1_a2": PAIR_BINS, "a2_a4": PAIR_BINS, "r1_r2_r4": RATIO_BINS}
         return (f"{name}_bin{index}" for name, bins in histograms.items() for index in range(bins))

@@ -31,6 +31,10 @@ class MRELBP(Descriptor):
     def min_size(self) -> tuple[int, int]:
         return 2 * RADII[-1] + 1, 2 * RADII[-1] + 1
 
+    @property
+    def min_masked_size(self) -> tuple[int, int]:
+        return 3 * RADII[-1] + 1, 3 * RADII[-1] + 1  # The outer ring, and half a median on each side.
+
     def _names(self) -> Iterable[str]:
         patterns = riu2_names(POINTS)
         return (

@@ -67,16 +67,19 @@ def extract(
         check_label_count(opened, opened.count)
     run = Run(opened, chosen, {**settings, "masked": opened.masked}, threads, client, progress)
     if out is None:
-        return run.to_memory()
-    request = {
-        "source": opened.identity(),
-        "descriptors": [(descriptor.full_spec, descriptor.definition) for descriptor in chosen],
-        **run.settings,
-        "labels": None if labels is None else array_state(opened.catalogue.labels),
-        "mask files": os.path.realpath(masks) if is_path(masks) else None,
-        "label images": os.path.realpath(regions) if is_path(regions) else None,
-    }
-    return run.to_file(os.path.expanduser(out), request, overwrite)
+        table = run.to_memory()
+    else:
+        request = {
+            "source": opened.identity(),
+            "descriptors": [(descriptor.full_spec, descriptor.definition) for descriptor in chosen],
+            **run.settings,
+            "labels": None if labels is None else array_state(opened.catalogue.labels),
+            "mask files": os.path.realpath(masks) if is_path(masks) else None,
+            "label images": os.path.realpath(regions) if is_path(regions) else None,
+        }
+        table = run.to_file(os.path.expanduser(out), request, overwrite)
+    run.cautions.warn()
+    return table
 
 
 def regions(

@@ -8,17 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastex.batch import BATCH_PIXELS, find_regions
+from fastex.batch import BATCH_PIXELS
 from fastex.descriptors import Descriptor
 from fastex.errors import FastexError
+from fastex.extraction.cautions import GreyTally
 from fastex.grey import pack
 from fastex.grey.levels import Frames, Range, extremes, to_grey
+from fastex.label_images import find_regions
 from fastex.reading.source import Failure, Piece, Unit
 from fastex.reading.stamps import stamp_of
 from fastex.storing.rows import ROW, Rows
 
-_ITEM, _TOP, _LEFT, _REGION, _PIXELS = (
-    list(ROW.fields or ()).index(key) for key in ("item", "top", "left", "region", "pixels")
+_FIELDS = list(ROW.fields or ())
+_ITEM, _PAGE, _FAILED, _TOP, _LEFT, _REGION, _PIXELS = map(
+    _FIELDS.index, ("item", "page", "failed", "top", "left", "region", "pixels")
 )
 # Small files decode under the GIL. Threads that take turns, piece by piece, beat threads that fight for it.
 _DECODING = threading.Lock()
@@ -32,6 +35,7 @@ class Job:
     channel_count: int
     tile: tuple[int, int] | None
     stride: tuple[int, int] | None
+    regions: bool
     decodes: bool
     stamped: bool
 
@@ -39,7 +43,7 @@ class Job:
         # An "auto" range moves when the data does, and then no earlier row is good.
         return piece.stamps() ^ stamp_of(self.value_range if isinstance(self.value_range, tuple) else None)
 
-    def rows(self, piece: Piece, threads: int | None) -> Rows:
+    def rows(self, piece: Piece, threads: int | None) -> tuple[Rows, GreyTally]:
         stamps = (
             self.stamps(piece) if self.stamped else None
         )  # first, so that a change during reading is seen
@@ -50,11 +54,17 @@ class Job:
         index, blocks = work.finish()
         if stamps is not None:
             index["stamp"] = stamps[np.searchsorted(piece.items, index["item"])]
-        return Rows(index, blocks, work.reasons, len(piece.items))
+        return Rows(index, blocks, work.reasons, len(piece.items)), work.tally
 
 
 def survey(piece: Piece, threads: int | None) -> tuple[float, float]:
     return extremes((unit.images, unit.inside) for unit in piece.units(False) if isinstance(unit, Unit))
+
+
+def _row_of(unit: Unit | Failure) -> np.ndarray:
+    row = [0] * len(_FIELDS)
+    row[_ITEM], row[_PAGE], row[_FAILED] = unit.item, unit.page, isinstance(unit, Failure)
+    return np.array([row])
 
 
 class _Work:
@@ -68,6 +78,7 @@ class _Work:
         self.values: list[list[np.ndarray]] = [[] for _ in job.descriptors]
         self.waiting: list[Frames] = []
         self.waiting_pixels = 0
+        self.tally = GreyTally()
 
     def add(self, unit: Unit | Failure) -> None:
         if isinstance(unit, Unit):
@@ -77,7 +88,7 @@ class _Work:
                 if not self.job.decodes:
                     raise
                 unit = Failure(unit.item, unit.page, str(error))
-        self.index.append(np.array([[unit.item, unit.page, 1, 0, 0, 0, 0, 0]]))
+        self.index.append(_row_of(unit))
         self.reasons.append(unit.reason)
 
     def finish(self) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -97,7 +108,8 @@ class _Work:
         """Add a unit's rows. Whatever can be wrong with it is raised before the first is added."""
         job, count = self.job, len(unit.images)
         greys, inside = to_grey(unit.images, unit.inside, job.value_range, job.channel_count)
-        index = np.array([[unit.item, unit.page, 0, 0, 0, 0, 0, 0]])
+        self.tally.add(unit, greys, inside, job.value_range)
+        index = _row_of(unit)
         if count > 1:
             index = index.repeat(count, axis=0)
             index[:, _ITEM] += np.arange(count)
@@ -106,6 +118,8 @@ class _Work:
                 channels = slice(image * job.channel_count, (image + 1) * job.channel_count)
                 mask = None if inside is None else inside[channels.start]
                 self._add_regions(index[image : image + 1], greys[channels], mask, unit.regions[image])
+        elif job.regions:
+            raise FastexError(f"the label image of item {unit.item} is None: give zeros for no regions")
         elif job.tile and job.stride:
             self._add_tiles(index, greys, inside, job.tile, job.stride)
         else:

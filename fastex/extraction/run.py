@@ -4,13 +4,14 @@ import contextlib
 import math
 import os
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from fastex.descriptors import Descriptor
 from fastex.errors import FastexError
+from fastex.extraction.cautions import Cautions
 from fastex.extraction.job import Job, survey
 from fastex.extraction.workers import run_pieces
 from fastex.grey.levels import Range, column_names, settle
@@ -38,6 +39,7 @@ class Run:
     threads: int | None
     client: Any
     progress: bool
+    cautions: Cautions = field(default_factory=Cautions)
 
     def to_memory(self) -> Table:
         job, header = self._plan(None)
@@ -81,6 +83,7 @@ class Run:
             channels,
             settings["tile"],
             settings["stride"],
+            settings["regions"],
             source.decodes,
             bool(request),
         )
@@ -97,19 +100,21 @@ class Run:
         rows_per_item = max(1, source.pixels // math.prod(job.stride)) if job.stride else 1
         width = job.channel_count * sum(len(descriptor.names) for descriptor in self.descriptors)
         most_items = _PIECE_VALUES // (rows_per_item * width)
-        with contextlib.closing(
-            run_pieces(job.rows, source, wanted, most_items, self.threads, self.client)
-        ) as results:
-            if not self.progress:
-                yield from results
-                return
-            from tqdm import tqdm
-
-            kept = 0 if wanted is None or source.count is None else source.count - len(wanted)
-            with tqdm(total=source.count, initial=kept, unit=" images", leave=False) as bar:
-                for rows in results:
-                    yield rows
+        kept = 0 if wanted is None or source.count is None else source.count - len(wanted)
+        results = run_pieces(job.rows, source, wanted, most_items, self.threads, self.client)
+        with contextlib.closing(results), self._bar(kept) as bar:
+            for rows, tally in results:
+                yield rows
+                self.cautions.add(rows, tally, job.regions)
+                if bar is not None:
                     bar.update(rows.item_count)
+
+    def _bar(self, kept: int) -> contextlib.AbstractContextManager[Any]:
+        if not self.progress:
+            return contextlib.nullcontext()
+        from tqdm import tqdm
+
+        return tqdm(total=self.source.count, initial=kept, unit=" images", leave=False)
 
 
 def check_label_count(source: Source, count: int | None) -> None:

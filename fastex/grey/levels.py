@@ -104,7 +104,14 @@ def _judge(sample: Iterable[Frames]) -> Range:
     if not sum(map(len, picked)):
         return None
     pooled = np.concatenate(picked)
-    if np.percentile(pooled, 99.9) < 4096:
+    low, high = np.percentile(pooled, (0.1, 99.9))
+    if 65536 - 4096 <= low < 65535:
+        raise FastexError(
+            f"uint16 values run from {pooled.min()} to {pooled.max()} and 99.9% are over 61439, which over "
+            "0..65535 leaves 16 greys: for inverted 12-bit data give value_range=(61440, 65535) "
+            "(--range 61440 65535), or else 'auto'"
+        )
+    if high < 4096:
         raise FastexError(
             f"uint16 values run from {pooled.min()} to {pooled.max()} and 99.9% are under 4096, "
             "which over 0..65535 leaves 16 greys: for 12-bit data give value_range=(0, 4095) "

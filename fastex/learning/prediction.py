@@ -11,6 +11,7 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.extraction import extract
+from fastex.grey.levels import Range
 from fastex.learning.classifiers import choose_classifier, matrix, train
 from fastex.learning.samples import Samples, labelled_samples
 from fastex.reading.opening import open_source
@@ -59,8 +60,8 @@ def predict(
     settings = reference.settings
     if not whole_images:
         _check_overlays(settings, source, masks, regions)
-    if value_range is None and isinstance(settings["value_range"], tuple):
-        _check_scale(open_source(source, masks), *settings["value_range"])
+    if value_range is None and settings["value_range"]:
+        _check_scale(open_source(source, masks, regions), settings["value_range"])
     # Through a file, so that memory does not grow with images × columns.
     with tempfile.TemporaryDirectory(prefix="fastex-") as folder:
         table = extract(
@@ -97,17 +98,26 @@ def _check_overlays(settings: dict[str, Any], source: Any, masks: str | None, re
     )
 
 
-def _check_scale(source: Source, low: float, high: float) -> None:
+def _check_scale(source: Source, value_range: Range) -> None:
     """Refuse images of another bit depth, which the reference's range would turn nearly black or white."""
+    fixed = isinstance(value_range, tuple)  # Else each type has its own, and only uint16's is in doubt.
+    low, high = value_range if isinstance(value_range, tuple) else (0, 65535)
     span = high - low
-    if middles := [np.median(np.nan_to_num(images[:, ::4, ::4]) * 1.0) for images, _ in source.sample()]:
-        fits = bool(np.median(middles) <= high + span)
+    levels = [
+        np.percentile(np.nan_to_num(images[:, ::4, ::4]) * 1.0, (50, 99.9))
+        for images, _ in source.sample()
+        if fixed or images.dtype.name == "uint16"
+    ]
+    if levels:
+        middles, tops = np.transpose(levels)
+        fits = bool(np.median(middles) <= high + span and tops.max() > low + span / 16)
     else:  # 8-bit images are never sampled, and unreadable ones have no size
-        fits = 1 < span < 1023 or source.pixels == 1
+        fits = not fixed or 1 < span < 1023 or source.pixels == 1
     if not fits:
         raise FastexError(
             f"the reference's range is {low:g} to {high:g}, and these images seem to be on another scale: "
-            "give theirs with --range LO HI, such as 0 255 for 8 bits or 0 4095 for 12"
+            "give theirs with --range LO HI, such as 0 255 for 8 bits, 0 4095 for 12, "
+            "or the reference's if they are only dark"
         )
 
 

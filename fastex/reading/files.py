@@ -71,8 +71,8 @@ class FileSource:
         self.paths = [description]
         self.masks: Sequence[Overlay] | None = listing.masks
         if masks is not None:
-            self.masks = match_overlays(masks, self.names, MASK)
-        self.regions = None if regions is None else match_overlays(regions, self.names, LABELS)
+            self.masks = match_overlays(masks, listing, MASK)
+        self.regions = None if regions is None else match_overlays(regions, listing, LABELS)
         self.masked = self.masks is not None
         self._identity = identity
         self.ids = encode(_unique(self.names))

@@ -12,8 +12,9 @@ from fastex.errors import FastexError
 from fastex.grey.inputs import check_shape
 from fastex.reading import pillow_limit, tiff
 
-# What the caller wants of a file: its colours, their luma where that is quicker, or the numbers as stored.
-Want = Literal["colours", "luma", "numbers"]
+# What the caller wants of a file: its colours, their luma where that is quicker, colours that are never
+# inverted for display, or the numbers as stored.
+Want = Literal["colours", "luma", "uninverted", "numbers"]
 
 PLUGINS = {
     **dict.fromkeys((".png",), "Png"),
@@ -57,6 +58,11 @@ class ImageFile:
     def __exit__(self, *_: object) -> None:
         self.stream.close()
 
+    @property
+    def mode(self) -> str | None:
+        """Pillow's, of the page last read."""
+        return None if self.image is None else self.image.mode
+
     def glance(self) -> tuple[int, bool]:
         """From the header alone: the pixel count, and whether samples may be deeper than 8 bits."""
         if self.tiff:
@@ -65,8 +71,12 @@ class ImageFile:
         return self.image.width * self.image.height, deep
 
     def read(self, page: int, want: Want) -> np.ndarray:
-        if self.tiff and not self.tiff.pillow_reads(page):
-            return _upright(*self.tiff.read_deep(page))
+        if self.tiff:
+            as_stored = want in ("uninverted", "numbers") or self.tiff.is_from_imagej
+            if not self.tiff.pillow_reads(page):
+                return _upright(*self.tiff.read_deep(page, as_stored))
+            if self.tiff.has_display_palette():
+                want = "numbers"
         image = self.image
         check_shape((image.height, image.width))
         if self.format == "PNG" and image.mode[0] == "R" and ";16" in image.tile[0].args:
@@ -77,7 +87,7 @@ class ImageFile:
             with pillow_limit.lifted(image.width * image.height):
                 pixels = _pixels(image, want)
         if self.tiff:
-            return self.tiff.correct(pixels)  # Pillow has turned it upright
+            return self.tiff.correct(pixels, as_stored)  # Pillow has turned it upright
         if "transparency" in image.info and image.mode != "P" and want != "numbers":
             pixels = _with_colour_key(pixels, image.info["transparency"])
         return _upright(pixels, image.getexif().get(0x0112)) if "exif" in image.info else pixels
@@ -140,7 +150,7 @@ def _pixels(image: Any, want: Want) -> np.ndarray:
     if mode in ("L", "RGBA", "F") or mode[0] == "I" or (mode == "P" and want == "numbers"):
         return np.asarray(image)
     if mode == "1":
-        return np.asarray(image.convert("L")) // np.uint8(255 if want == "numbers" else 1)
+        return np.asarray(image.convert("L"))
     if mode in ("P", "RGB") and want == "luma" and not image.has_transparency_data:
         return np.asarray(image.convert("L"))
     if mode == "RGB":

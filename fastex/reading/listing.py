@@ -3,6 +3,7 @@
 import glob
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +12,12 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.reading.images import PLUGINS, UNREAD
-from fastex.reading.source import ROLES
+from fastex.reading.source import ROLES, TEST, TRAIN
 
 _SUFFIXES = {*PLUGINS, *UNREAD}
 _SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "lost+found", "@eadir"}
+# What segmentation tools add to an image's name, as in well1_cp_masks.png.
+OVERLAY_ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|seg|segmentation)\.\w+$", re.IGNORECASE)
 
 
 @dataclass
@@ -26,6 +29,20 @@ class Listing:
     labels: list[str] | None = None
     splits: dict[str, np.ndarray] = field(default_factory=dict)
     masks: list[str | None] | None = None
+
+    def is_rooted_at(self, folder: str) -> bool:
+        return os.path.realpath(folder) == os.path.realpath(self.root)
+
+    def without_overlays(self) -> "Listing":
+        """Leave out the files that are named as masks or label images."""
+        kept = [not OVERLAY_ENDING.search(name) for name in self.names]
+        return Listing(
+            self.root,
+            list(itertools.compress(self.names, kept)),
+            self.labels and list(itertools.compress(self.labels, kept)),
+            {name: roles[kept] for name, roles in self.splits.items()},
+            self.masks and list(itertools.compress(self.masks, kept)),
+        )
 
 
 def is_image_name(name: str) -> bool:
@@ -68,7 +85,11 @@ def _labelled(root: str, names: list[str]) -> Listing:
     tops = {label.lower() for label in set(labels)} - {""}
     splits = {}
     if len(tops) > 1 and tops <= ROLES.keys():  # train/ and test/ name a split, and hold the classes
-        splits["split"] = np.array([ROLES[label.lower()] for label in labels], np.int8)
+        roles = {top: ROLES[top] for top in tops}
+        if TEST not in roles.values():  # then val/ is what is held out
+            roles = {top: role or TEST for top, role in roles.items()}
+        if TRAIN in roles.values():
+            splits["split"] = np.array([roles.get(label.lower(), 0) for label in labels], np.int8)
         labels = [name.split("/")[1] if name.count("/") > 1 else "" for name in names]
     return Listing(root, names, labels if any(labels) else None, splits)
 
@@ -81,7 +102,8 @@ def list_glob(pattern: str, skipped: Sequence[str]) -> Listing:
     parts = Path(pattern).parts
     fixed = list(itertools.takewhile(lambda part: glob.escape(part) == part, parts))
     root = os.path.abspath(Path(*fixed))
-    left_out = tuple(os.path.join(os.path.abspath(folder), "") for folder in skipped)
+    folders = (os.path.join(os.path.abspath(folder), "") for folder in skipped)
+    left_out = tuple(folder for folder in folders if not os.path.join(root, "").startswith(folder))
     names: set[str] = set()
     for match in glob.iglob(os.path.join(*parts[len(fixed) :]), root_dir=root, recursive=True):
         path, name = os.path.join(root, match), match.replace(os.sep, "/").rstrip("/")

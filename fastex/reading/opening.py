@@ -58,6 +58,8 @@ def _open_files(given: str | list[str], masks: Any, regions: Any) -> FileSource:
         listing = _list(given, skipped) if isinstance(given, str) else list_paths(given, skipped)
     except OSError as error:
         raise FastexError(f"cannot read {error.filename or description}: {reason_of(error)}") from error
+    if any(map(listing.is_rooted_at, skipped)):
+        listing = listing.without_overlays()
     if not listing.names:
         raise FastexError(f"no images in {given if isinstance(given, str) else description} ({FORMATS})")
     identity = os.path.realpath(given) if isinstance(given, str) else stamp_of(given)

@@ -10,7 +10,7 @@ import numpy as np
 from fastex.errors import FastexError
 from fastex.grey.inputs import as_array, check_fits, one_each
 from fastex.reading.images import ImageFile, reason_of
-from fastex.reading.listing import image_names
+from fastex.reading.listing import OVERLAY_ENDING, Listing, image_names
 from fastex.reading.stamps import array_state, file_state
 
 # A file, an array, the reason why there is none, or None where none is wanted.
@@ -18,29 +18,35 @@ Overlay = str | np.ndarray | FastexError | None
 MASK, LABELS = "mask", "label image"
 
 
-def match_overlays(given: Any, names: list[str], what: str) -> Sequence[Overlay]:
-    """Return one for each name, from a folder, or from one file or array, or from a list of those."""
+def match_overlays(given: Any, listing: Listing, what: str) -> Sequence[Overlay]:
+    """Return one for each image, from a folder, or from one file or array, or from a list of those."""
     if not isinstance(given, str | os.PathLike):
-        return [_as_overlay(overlay) for _, overlay in one_each(names, given, what)]
+        return [_as_overlay(overlay) for _, overlay in one_each(listing.names, given, what)]
     path = os.path.abspath(given)
     if os.path.isfile(path):
-        return [path] * len(names)
+        return [path] * len(listing.names)
     if not os.path.isdir(path):
         raise FastexError(f"no such file or folder of {what}s: {os.fspath(given)}")
-    by_stem: dict[str, list[str]] = {}
+    plain: dict[str, list[str]] = {}
+    marked: dict[str, list[str]] = {}
+    beside = listing.is_rooted_at(path)  # then a plain name is the image itself
     for name in image_names(path):
-        by_stem.setdefault(os.path.splitext(name)[0], []).append(name)
+        if not beside:
+            plain.setdefault(os.path.splitext(name)[0], []).append(name)
+        if ending := OVERLAY_ENDING.search(name):
+            marked.setdefault(name[: ending.start()], []).append(name)
 
     def match(name: str) -> Overlay:
         stem = os.path.splitext(name)[0]
-        found = by_stem.get(stem, [])
+        found = plain.get(stem) or marked.get(stem, [])
         if name in found or len(found) == 1:
             return os.path.join(path, name if name in found else found[0])
-        return FastexError(
-            f"several {what}s match: {', '.join(found)}" if found else f"no {what} named {stem}.*"
-        )
+        if found:
+            return FastexError(f"several {what}s match: {', '.join(found)}")
+        wanted = f"{stem}_masks" if beside else f"{stem} or {stem}_masks"
+        return FastexError(f"no {what} named {wanted}, as PNG, TIFF or another image format")
 
-    return [match(name) for name in names]
+    return [match(name) for name in listing.names]
 
 
 def _as_overlay(overlay: Any) -> Overlay:
@@ -104,10 +110,13 @@ def _read_mask(file: ImageFile, page: int) -> np.ndarray:
     if file.format == "JPEG":  # compression leaves faint non-zero ripples outside every edge
         greys = file.read(page, "luma")
         return (greys if greys.ndim == 2 else greys.max(axis=2)) > greys.max() // 2
-    pixels = file.read(page, "colours")
+    pixels = file.read(page, "uninverted")
     if pixels.ndim == 2:
         return pixels != 0
-    return np.logical_and(pixels[..., :3].any(axis=2), pixels[..., 3:].all(axis=2))
+    inside = np.logical_and(pixels[..., :3].any(axis=2), pixels[..., 3:].all(axis=2))
+    if file.mode == "P" and inside.all() and (indices := file.read(page, "numbers")).any():
+        return indices != 0  # drawn on a background that is not black
+    return inside
 
 
 def _read_labels(file: ImageFile, page: int) -> np.ndarray:
@@ -115,7 +124,7 @@ def _read_labels(file: ImageFile, page: int) -> np.ndarray:
         raise FastexError("JPEG compression changes labels: save it as PNG or TIFF")
     pixels = file.read(page, "numbers")
     if pixels.ndim == 2:
-        return pixels
+        return pixels != 0 if file.mode == "1" else pixels
     if (pixels[..., 1:3] != pixels[..., :1]).any():
         raise FastexError("it is in colour: save the label numbers as a grey or palette image")
     return pixels[..., 0]

@@ -14,20 +14,26 @@ from fastex.reading import pillow_limit
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _SUBFILE_TYPE, _BITS, _PHOTOMETRIC, _ORIENTATION, _SAMPLE_FORMAT = 254, 258, 262, 274, 339
-_DESCRIPTION = 270
+_DESCRIPTION, _COLOUR_MAP = 270, 320
 _MIN_IS_WHITE, _MIN_IS_BLACK, _RGB = 0, 1, 2
 _THUMBNAIL_OR_MASK = 0b101
+_RAMP_STEP = 8 * 256  # Neighbours in a display palette are closer than this; in a photograph's they are not.
 
 
 class Pages:
     def __init__(self, stream: IO[bytes], image: Any) -> None:
         self.stream, self.image = stream, image
+        description = image.tag_v2.get(_DESCRIPTION) if image is not None else None
         kinds = self._pillow_kinds() if image is not None else None
         if kinds is None:
             self.image = None
             kinds = [page.subfiletype for page in self._deep_pages]
         if not kinds:
             raise FastexError("damaged: the TIFF has no pages")
+        if self.image is None:
+            description = self._deep_pages[0].description
+        # ImageJ saves its look-up table, inverting or coloured, but measures the values beneath.
+        self.is_from_imagej = str(description).startswith("ImageJ=")
         if len(kinds) == 1 and self.image is not None:
             self._check_unlisted_pages()
         self.numbers = [page for page, kind in enumerate(kinds) if not kind & _THUMBNAIL_OR_MASK] or [0]
@@ -90,27 +96,32 @@ class Pages:
         # It swaps the bytes of compressed big-endian samples twice, and reads uint32 as int32.
         return tags.prefix == b"II" and not unsigned and tags.get(_PHOTOMETRIC) != _MIN_IS_WHITE
 
-    def correct(self, pixels: np.ndarray) -> np.ndarray:
-        """Pillow inverts min-is-white pages only up to 8 bits."""
-        return (
-            ~pixels
-            if pixels.itemsize == 2 and self.image.tag_v2.get(_PHOTOMETRIC) == _MIN_IS_WHITE
-            else pixels
-        )
+    def has_display_palette(self) -> bool:
+        """Whether the page's palette only tints its greys, as ImageJ's "Green" or "Fire" does."""
+        if not self.is_from_imagej or self.image.mode != "P":
+            return False
+        steps = np.abs(np.diff(np.reshape(self.image.tag_v2[_COLOUR_MAP], (3, -1)))).max(axis=0)
+        return bool(np.median(steps) < _RAMP_STEP)
 
-    def read_deep(self, number: int) -> tuple[np.ndarray, int | None]:
+    def correct(self, pixels: np.ndarray, as_stored: bool) -> np.ndarray:
+        """Pillow inverts min-is-white pages up to 8 bits, and no deeper ones."""
+        if self.image.tag_v2.get(_PHOTOMETRIC) != _MIN_IS_WHITE:
+            return pixels
+        return ~pixels if as_stored == (pixels.itemsize == 1) else pixels
+
+    def read_deep(self, number: int, as_stored: bool) -> tuple[np.ndarray, int | None]:
         """Return a page's pixels and orientation."""
         page = self._deep_pages[number]
         check_shape((page.imagelength, page.imagewidth))
-        inverted = page.photometric == _MIN_IS_WHITE and page.dtype.kind == "u"
-        grey = page.samplesperpixel == 1 and (inverted or page.photometric == _MIN_IS_BLACK)
+        from_white = page.photometric == _MIN_IS_WHITE and (as_stored or page.dtype.kind == "u")
+        grey = page.samplesperpixel == 1 and (from_white or page.photometric == _MIN_IS_BLACK)
         if not grey and page.photometric != _RGB:
             raise FastexError(
                 f"a TIFF page of {page.samplesperpixel} {page.dtype} samples per pixel and photometric type "
-                f"{int(page.photometric)} is neither plain grey nor RGB: pass it as an array"
+                f"{int(page.photometric)} is neither plain grey nor RGB: pass each channel as an array"
             )
         pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
         if not grey and page.extrasamples[:1] == (0,):  # not alpha
             pixels = pixels[..., :3]
         check_shape(pixels.shape)
-        return ~pixels if inverted else pixels, page.tags.valueof(_ORIENTATION)
+        return ~pixels if from_white and not as_stored else pixels, page.tags.valueof(_ORIENTATION)

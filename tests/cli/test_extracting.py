@@ -107,3 +107,14 @@ def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "fastex", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "extract" in done.stdout and "click" in done.stderr and "numpy" not in done.stderr
+
+
+def test_a_stack_among_images_is_not_passed_over_in_silence(stack):
+    np.save("s.npy", stack)
+    done = fastex("extract s.npy in -o f.h5 -d lbp")
+    assert "6 rows" in done.stdout and "Warning: passed over s.npy: a stack" in done.stderr
+
+
+def test_a_pattern_of_label_images_is_refused(stack):
+    done = fastex("extract in --regions in/bark/0000.png in/bark/0001.png -o f.h5")
+    assert done.exit_code == 2 and "one folder or file" in done.stderr

@@ -42,6 +42,7 @@ def test_files_as_a_shell_lists_them():
     assert answers("new/01.png") == {"01.png": "corduroy"}
 
 
+@pytest.mark.filterwarnings("ignore:nearly all pixels")
 def test_the_references_range_is_reused():
     dark = IMAGES.astype(np.uint16)
     fx.extract(
@@ -135,3 +136,20 @@ def test_the_labels_never_replace_the_manifest():
     fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
     Path("new.csv").write_text("path\nnew/00.png\n")
     assert "cannot be replaced" in refusal("predict", "f.h5", "new.csv", "-o", "new.csv", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("factor", "value_range", "new", "theirs"),
+    [
+        (257, None, NEW * np.uint16(16), 4095),
+        (257, (0, 65535), NEW * np.uint16(16), 4095),
+        (16, (0, 4095), NEW / 255, 1),
+    ],
+)
+def test_images_on_a_smaller_scale_are_refused(factor, value_range, new, theirs):
+    fx.extract(IMAGES * np.uint16(factor), "glcm", labels=LABELS, value_range=value_range, out="f.h5")
+    np.save("new.npy", new)
+    assert "another scale" in refusal("predict", "f.h5", "new.npy")
+    assert list(answers("new.npy", "--range", 0, theirs).values()) == list(CLASSES)
+    np.save("same.npy", NEW * np.uint16(factor))
+    assert list(answers("same.npy").values()) == list(CLASSES)

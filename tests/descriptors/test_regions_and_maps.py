@@ -106,3 +106,15 @@ def test_map_of_a_large_image_on_any_number_of_threads():
 def test_map_refuses_a_window_without_a_centre_or_pairs(window):
     with pytest.raises(fx.FastexError, match="window"):
         fx.GLCM().map(np.zeros((9, 9), np.uint8), window)
+
+
+@pytest.mark.parametrize("kind", ["GLCM", "LBP", "LRS", "Gabor", "MRELBP", "LETRIST"])
+def test_the_least_masked_size_is_exact(kind):
+    descriptor = REGISTRY[kind]()
+    image = np.random.default_rng(0).integers(0, 256, (60, 60), np.uint8)
+    rows, columns = descriptor.min_masked_size
+    for less, whole in ((0, True), (1, False)):
+        mask = np.zeros(image.shape, bool)
+        mask[0, 0] = mask[-1, -1] = True  # or it would be cropped to a plain image
+        mask[5 : 5 + rows - less, 5 : 5 + columns - less] = True
+        assert np.isfinite(descriptor(image, mask)).all() == whole

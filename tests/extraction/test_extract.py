@@ -110,6 +110,7 @@ def test_regions_equal_masked_calls(channels):
     assert len(fx.regions(image, labels * 0)) == 0
 
 
+@pytest.mark.filterwarnings("ignore:no rows for 1 image")
 def test_regions_of_a_batch(tmp_path):
     stack, labels = photo_folder(tmp_path / "in", 4), label_image()
     palette = Image.fromarray(labels.astype(np.uint8))

@@ -61,6 +61,7 @@ def test_the_fitted_range_is_reused_after_pickling_and_dropped_by_cloning():
         clone(fitted).transform(deep)
 
 
+@pytest.mark.filterwarnings("ignore:nearly all pixels")
 def test_a_dark_16_bit_frame_is_not_judged_again():
     deep = IMAGES.astype(np.uint16) * 257
     values = fx.TextureFeatures("lbp").fit(deep).transform(deep[:1] // 32)

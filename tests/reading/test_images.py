@@ -54,6 +54,7 @@ def test_one_picture_in_every_lossless_format(tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"channels": "each"}, {"value_range": (10, 200)}])
+@pytest.mark.filterwarnings("ignore:about .* were clipped")
 def test_colour_files_equal_their_arrays(tmp_path, options):
     assert np.array_equal(features(save(tmp_path / "a.png", COLOUR), **options), features(COLOUR, **options))
     palette = Image.fromarray(COLOUR).quantize(200)

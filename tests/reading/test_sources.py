@@ -212,3 +212,17 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     stack = photo_folder(tmp_path / "in")
     assert np.array_equal(fx.extract("~/in/*/*.png", LBP).values, LBP(stack))
+
+
+@pytest.mark.parametrize(
+    ("tops", "roles"),
+    [(("train", "val"), [1, 2]), (("test", "train", "val"), [2, 1, 0]), (("test", "val"), None)],
+)
+def test_val_is_tested_on_only_without_test(tmp_path, tops, roles):
+    for top in tops:
+        save(tmp_path / top / "bark/a.png", noise(9, 9))
+    table = fx.extract(tmp_path, "lbp")
+    assert {name: split.tolist() for name, split in table.splits.items()} == (
+        {"split": roles} if roles else {}
+    )
+    assert set(table.labels) == {"bark"}
