@@ -19,12 +19,17 @@ SPLIT_PIXELS = 2**19
 _per_thread = threading.local()
 
 
+def _slot_rows(slots: int, size: int) -> np.ndarray:
+    """Zeroed rows a page apart: a core's prefetcher reads past its own, and would take another's lines."""
+    return zeroed(slots, size + 4096 * (slots > 1))
+
+
 def workspace(owner: object, slots: int, size: int) -> np.ndarray:
     """This thread's scratch rows for `owner`, zeroed when first made and kept between calls."""
     kept: dict[Any, np.ndarray] = _per_thread.__dict__
     rows = kept.get(owner)
     if rows is None or len(rows) < slots or rows.shape[1] < size:
-        rows = kept[owner] = zeroed(slots, size)
+        rows = kept[owner] = _slot_rows(slots, size)
     return rows
 
 
@@ -88,7 +93,7 @@ def _in_pieces(
     height, width = frame[0, [HEIGHT, WIDTH]].tolist()
     pieces = piece_count(height, width)
     slots = slot_count(threads, pieces, height * width)
-    sums = np.zeros((slots, totals), np.int64)
+    sums = _slot_rows(slots, 8 * totals).view(np.int64)
     merged = np.zeros(totals, np.int64)
     arguments = (
         batch.pixels,
@@ -102,7 +107,8 @@ def _in_pieces(
     for stage in range(kernel.stages):
         run(kernel.worker, pieces, height * width, slots, arguments, stage)
         if slots > 1:
-            run(merge_totals, totals, sums.size, slot_count(slots, totals, sums.size), (sums, merged))
+            cost = slots * totals
+            run(merge_totals, totals, cost, slot_count(slots, totals, cost), (sums, merged))
     run(kernel.worker, 1, 0, 1, arguments, FINISH)
 
 

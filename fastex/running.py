@@ -5,6 +5,7 @@ only the main thread of an original process uses it. Elsewhere the same worker r
 GIL: serially or, when `threads` is given, on Python threads made for that call.
 """
 
+import collections
 import contextlib
 import multiprocessing
 import os
@@ -105,13 +106,31 @@ def _spread(worker: "Worker", slots: int, arguments: tuple[Any, ...]) -> None:
 
 
 def share_out(task: Callable[[Item], Result], items: Sequence[Item], slots: int) -> list[Result]:
-    """`task` of each item, on `slots` Python threads made for this call. It should release the GIL."""
+    """`task` of each item, on this thread and others made for this call. It should release the GIL."""
     if slots == 1:
         return [task(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(slots) as pool:
-        return list(pool.map(task, items))
+    # A future for each item would wake a waiting thread each time, to fight the others for the GIL.
+    waiting, results = collections.deque(enumerate(items)), {}
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    place, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = task(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the others stop too.
+
+    with ThreadPoolExecutor(slots - 1) as pool:
+        others = [pool.submit(work) for _ in range(slots - 1)]
+        work()
+    for other in others:
+        other.result()
+    return [results[place] for place in range(len(items))]
 
 
 @contextlib.contextmanager

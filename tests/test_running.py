@@ -5,9 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 
 import pytest
 
+from fastex import running
 from tests import concurrent_use
 
 # Only a hang should reach this, even when every kernel has to be compiled.
@@ -77,3 +80,18 @@ print(runtime_started(), multiprocessing.get_start_method())
 def test_a_limit_of_one_thread_is_honoured(variable):
     program = "fx.LBP()(stack)\nprint(runtime_started())"
     assert output_of("-c", PREAMBLE + program, **{variable: "1"}) == ["False"]
+
+
+def test_shared_out_results_keep_their_order_and_an_error_stops_the_rest():
+    assert running.share_out(lambda number: number**2, range(50), 3) == [number**2 for number in range(50)]
+    begun = []
+
+    def fail_off_this_thread(number):
+        begun.append(number)
+        if threading.current_thread() is not threading.main_thread():
+            raise ZeroDivisionError
+        time.sleep(0.01)
+
+    with pytest.raises(ZeroDivisionError):
+        running.share_out(fail_off_this_thread, range(1000), 2)
+    assert len(begun) < 1000
