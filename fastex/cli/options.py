@@ -17,11 +17,13 @@ class InputCommand(click.Command):
     """Deals with options that meet a varying count of words; click's take a fixed count."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        needed = sum(isinstance(parameter, click.Argument) for parameter in self.params)
+        source_is_given = not any(word.startswith("-") for word in args[:needed])
         for place in reversed(range(len(args) - 2)):
             if args[place] == "--range" and args[place + 1] not in _WORDS:
                 args[place + 1 : place + 3] = [" ".join(args[place + 1 : place + 3])]
             # After the source, what a shell's pattern adds would pass for more images.
-            overlays = args[place] in ("--masks", "--regions") and not args[0].startswith("-")
+            overlays = args[place] in ("--masks", "--regions") and source_is_given
             if overlays and all(map(os.path.isfile, args[place + 1 : place + 3])):
                 raise click.UsageError(f"{args[place]} takes one folder or file, not several files")
         return super().parse_args(ctx, args)

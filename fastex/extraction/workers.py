@@ -103,8 +103,9 @@ def _on_cluster(task: Task[Result], pieces: Iterator[Piece], client: Any, in_fli
             if not running:
                 return
             future = next(distributed.as_completed(running, loop=client.loop))
+            result = future.result()  # A failed one must be cancelled too, or the cluster keeps its error.
             running.remove(future)
-            yield future.result()
+            yield result
     finally:
         if running:
             client.cancel(list(running))

@@ -119,6 +119,8 @@ class Stack(Images):
     count: int
 
     def __init__(self, stack: Any, masks: Any, single: bool = False) -> None:
+        if any(side is None or math.isnan(side) for side in stack.shape):
+            raise FastexError("the stack's shape is unknown: call a Dask array's compute_chunk_sizes()")
         self.stack, self.single, self.count = stack, single, int(stack.shape[0])
         self.shape = tuple(map(int, stack.shape[1:]))
         check_shape(self.shape)

@@ -101,11 +101,13 @@ def at_most(limit: int, labels: np.ndarray, images: np.ndarray) -> np.ndarray:
 def _deal(
     labels: np.ndarray, images: np.ndarray, random: np.random.Generator | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Line the images up by class, shuffled or in order.
+    """Line the images up by class, shuffled or in order. One with several goes by its rarest.
 
     Gives, for each row, its image's place in the line, its place within the class, and the class's size.
     """
-    _, first, image = np.unique(images, return_index=True, return_inverse=True)
+    by_rarity = np.argsort(_class_sizes(labels, images), kind="stable")
+    numbers, first = np.unique(images[by_rarity], return_index=True)
+    first, image = by_rarity[first], np.searchsorted(numbers, images)
     _, classes, sizes = np.unique(labels[first], return_inverse=True, return_counts=True)
     within = random.permutation(len(first)) if random else np.arange(len(first))
     place = np.argsort(np.lexsort((within, classes)))
@@ -113,12 +115,18 @@ def _deal(
     return place[image], rank[image], sizes[classes][image]
 
 
+def _class_sizes(labels: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """For each row, how many images have its class."""
+    kinds, classes = np.unique(labels, return_inverse=True)
+    return np.bincount(np.unique(images * len(kinds) + classes) % len(kinds))[classes]
+
+
 def _split(name: str, is_train: np.ndarray) -> Split:
     return Split(name, np.flatnonzero(is_train), np.flatnonzero(~is_train))
 
 
 def _without_lone_images(samples: Samples) -> Samples:
-    lone = _deal(samples.labels, samples.images, None)[2] < 2
+    lone = _class_sizes(samples.labels, samples.images) < 2
     names = first_few(np.unique(samples.labels[lone]))
     note = f"left out {names}: a class of one image cannot be both trained on and tested"
     return samples.keep(~lone, note).check_classes()

@@ -25,7 +25,7 @@ from fastex.grey.inputs import (
 )
 from fastex.reading.overlays import LABELS
 from fastex.reading.source import NO_PAGE, Catalogue, Failure, Source, Unit
-from fastex.reading.stack_files import FileStack, by_path
+from fastex.reading.stack_files import FileStack, by_path, is_locked
 from fastex.reading.stamps import array_state, checksums, mix, stamp_of
 
 _LARGEST_CHUNK = 2**27  # bytes
@@ -43,7 +43,9 @@ class _Slice:
 
 
 def _loaded(layer: Any) -> Any:
-    return layer.array if isinstance(layer, _Slice) else layer
+    if isinstance(layer, _Slice):
+        return layer.array
+    return None if layer is None else as_array(layer)
 
 
 @dataclass  # Dask looks inside a dataclass, and computes its own arrays there before the task starts
@@ -88,7 +90,7 @@ class StackSource:
         return _sampled_identity(self, self.stack.count)
 
     def pieces(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[StackPiece]:
-        layers = [by_path(layer) for layer in self.layers] if remote else self.layers
+        layers = [layer if not remote or is_locked(layer) else by_path(layer) for layer in self.layers]
         file_stamps = [layer.stamp if isinstance(layer, FileStack) else None for layer in layers]
         size = self._in_whole_chunks(size)
         items = np.arange(self.stack.count) if wanted is None else wanted
@@ -116,7 +118,9 @@ def _part(stack: Any, start: int, stop: int, remote: bool) -> Any:
         return None
     if remote and hasattr(stack, "__dask_graph__"):
         return stack[start:stop]
-    if isinstance(stack, FileStack) or (remote and not isinstance(stack, np.ndarray)):
+    if isinstance(stack, FileStack) or (
+        remote and not isinstance(stack, np.ndarray) and not is_locked(stack)
+    ):
         return _Slice(stack, start, stop)
     return read_slice(stack, start, stop)  # at once, since the caller's object may not be safe under threads
 

@@ -23,7 +23,10 @@ def list_manifest(path: str) -> Listing:
     except FastexError as error:
         raise FastexError(f"{path}: {error}") from error
     root = os.path.dirname(path)
-    listing = Listing(root, [_tidy(name) for name in columns["path"]])
+    # One spelling for each file, or its rows could fall on both sides of a split.
+    first: dict[str, str] = {}
+    names = map(_tidy, columns["path"])
+    listing = Listing(root, [first.setdefault(os.path.normpath(os.path.join(root, n)), n) for n in names])
     if any(columns.get("label", ())):
         listing.labels = columns["label"]
     if any(columns.get("split", ())):

@@ -54,10 +54,18 @@ def open_stack(given: str) -> FileStack | None:
         raise FastexError(f"cannot read {given}: {reason_of(error)}") from error
 
 
+def is_locked(stack: Any) -> bool:
+    """Whether this is a dataset that no other process can open, as its file is open for writing."""
+    return _is_hdf5(stack) and stack.file.mode != "r"
+
+
+def _is_hdf5(stack: Any) -> bool:
+    return type(stack).__module__.startswith("h5py")
+
+
 def by_path(stack: Any) -> Any:
     """Return a stand-in that another process can open, if the stack is an HDF5 dataset or a whole map."""
-    if type(stack).__module__.startswith("h5py") and os.path.isfile(stack.file.filename):
-        stack.file.flush()
+    if _is_hdf5(stack) and os.path.isfile(stack.file.filename):
         return _from_dataset(stack)
     if isinstance(stack, np.memmap) and isinstance(stack.base, mmap.mmap) and stack.mode == "r":
         return _from_memmap(stack)

@@ -153,3 +153,9 @@ def test_images_on_a_smaller_scale_are_refused(factor, value_range, new, theirs)
     assert list(answers("new.npy", "--range", 0, theirs).values()) == list(CLASSES)
     np.save("same.npy", NEW * np.uint16(factor))
     assert list(answers("same.npy").values()) == list(CLASSES)
+
+
+def test_a_mask_may_come_before_its_image():
+    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+    Image.new("L", (64, 64), 255).save("mask.png")
+    assert answers("--masks", "mask.png", "new/01.png") == {"01.png": "corduroy"}

@@ -107,3 +107,36 @@ def test_the_scheduler_option(client, tmp_path):
     command = ["extract", "in", "-d", "lbp", "-o", "f.h5", "--scheduler", client.scheduler.address]
     subprocess.run([sys.executable, "-m", "fastex", *command], cwd=tmp_path, check=True)
     assert np.array_equal(fx.load(tmp_path / "f.h5").values, LBP(stack))
+
+
+def test_a_cluster_takes_labelled_arrays_and_a_file_that_is_being_written(client, tmp_path):
+    stack = noise(6, 12, 12)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        images = file.create_dataset("images", data=stack, compression="gzip")
+        assert np.array_equal(fx.extract(images, LBP, client=client).values, LBP(stack))
+    labelled = pytest.importorskip("xarray").DataArray
+    table = fx.extract(labelled(stack).chunk(dim_0=2), LBP, masks=labelled(stack > 9), client=client)
+    assert np.array_equal(table.values, LBP(stack, stack > 9))
+
+
+def test_a_cluster_forgets_a_read_error(client, tmp_path):
+    dask = pytest.importorskip("dask.array")
+    stack, outage = noise(70, 9, 9), tmp_path / "outage"
+
+    def read(block, block_id):
+        if block_id[0] == 69 and outage.exists():
+            raise OSError("the drive is gone")
+        return block
+
+    lazy = dask.from_array(stack, chunks=(1, 9, 9)).map_blocks(read, dtype=np.uint8)
+    outage.touch()
+    with pytest.raises(OSError, match="gone") as kept:  # Its traceback holds the run's futures.
+        fx.extract(lazy, LBP, client=client)
+    outage.unlink()
+    assert np.array_equal(fx.extract(lazy, LBP, client=client).values, LBP(stack)) and kept.traceback
+
+
+def test_a_stack_of_unknown_length_is_refused():
+    lazy = pytest.importorskip("dask.array").from_array(noise(4, 9, 9))
+    with pytest.raises(fx.FastexError, match="compute_chunk_sizes"):
+        fx.extract(lazy[lazy.mean(axis=(1, 2)) > 127], LBP)

@@ -91,3 +91,11 @@ def test_a_subsample_covers_small_classes_and_many_images():
     rows = splits.at_most(30, labels, images)
     assert len(set(rows)) == 30
     assert set(images[rows]) == set(range(21))
+
+
+def test_an_image_with_several_classes_is_drawn_as_its_rarest():
+    lesions = ["cyst"] * 16 + ["scar"] * 3 + ["wart"]
+    labels = np.ravel([("normal", lesion) for lesion in lesions])
+    protocol = splits.random_shares(Samples((), labels, np.arange(20).repeat(2), {}), 0.4, 10, 0)
+    assert "left out wart:" in protocol.samples.notes[0] and len(protocol.samples.labels) == 39
+    assert {images_of(protocol.samples, split.train)["scar"] for split in protocol.splits} == {1}

@@ -226,3 +226,9 @@ def test_val_is_tested_on_only_without_test(tmp_path, tops, roles):
         {"split": roles} if roles else {}
     )
     assert set(table.labels) == {"bark"}
+
+
+def test_a_file_listed_in_two_spellings_is_one_source(tmp_path):
+    path = save(tmp_path / "a.png", noise(9, 9))
+    (tmp_path / "m.csv").write_text(f"path\na.png\n{path}\n")
+    assert fx.extract(tmp_path / "m.csv", "lbp").meta["source"].tolist() == ["a.png"] * 2
