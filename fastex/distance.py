@@ -10,7 +10,7 @@ from fastex.running import run, slot_count
 from fastex_kernels import chi_square as kernel
 from fastex_kernels.records import zeroed
 
-_SAFE_RANGE = 1e-30, 1e30  # For the largest value: the kernel multiplies five together.
+_GREATEST = 1e30  # The kernel multiplies five values together.
 
 
 def check_histograms(rows: np.ndarray, names: Sequence[str] | None = None) -> None:
@@ -50,14 +50,15 @@ def _fill(
             f"rows of {queries.shape[1]} and of {references.shape[1]} columns cannot be compared"
         )
     largest = max(queries.max(initial=0), references.max(initial=0))
-    extreme = largest and not _SAFE_RANGE[0] < largest < _SAFE_RANGE[1]
-    if extreme:
+    if largest > _GREATEST:
+        raise FastexError(f"chi-square takes values up to {_GREATEST:g}, not {largest:g}: scale them down")
+    if tiny := 0 < largest < 1 / _GREATEST:
         queries, references = queries / largest, references / largest
     blocks, cost = -(-len(queries) // kernel.QUERIES), len(queries) * references.size // 8
     slots = slot_count(threads, blocks, cost)
     panels = zeroed(slots, 8 * kernel.PANEL * (queries.shape[1] + 2)).view(np.float64)
     run(kernel.chi_square, blocks, cost, slots, (queries, references, panels, out, indices))
-    if extreme:
+    if tiny:
         out *= largest
 
 

@@ -91,3 +91,9 @@ def test_values_that_are_no_counts_are_refused(value):
 def test_unequal_widths_are_refused():
     with pytest.raises(FastexError):
         chi_square(histograms(2, 3, 0), histograms(2, 4, 0))
+
+
+def test_values_that_would_swamp_the_other_rows_are_refused():
+    assert chi_square([[1, 0], [1e30, 0]], [[0, 1]])[0] == pytest.approx(2)
+    with pytest.raises(FastexError, match="scale them down"):
+        chi_square([[1, 0], [1e70, 0]], [[0, 1]])

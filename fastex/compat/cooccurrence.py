@@ -8,7 +8,7 @@ import numpy as np
 
 from fastex.batch import MAX_PIXELS, Batch
 from fastex.compat.images import as_levels
-from fastex.descriptors.glcm import count_matrices
+from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import choice, number, whole
 from fastex.errors import FastexError
 from fastex_kernels.matrix_properties import OF_COUNTS, OF_SHARES, PROPERTIES, SUMS

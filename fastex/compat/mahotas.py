@@ -7,7 +7,8 @@ import numpy as np
 
 from fastex.batch import Batch
 from fastex.compat.images import as_levels
-from fastex.descriptors.glcm import GLCM, count_matrices
+from fastex.descriptors.glcm import GLCM
+from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import whole
 from fastex.errors import FastexError
 from fastex_kernels.glcm_measures import DIFFERENCE_ASM

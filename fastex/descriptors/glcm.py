@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fastex.batch import MAX_PIXELS, Batch
+from fastex.batch import MAX_PIXELS
 from fastex.computing import workspace
 from fastex.descriptors.base import Embeddable
+from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import choice, several, whole
 from fastex.errors import FastexError
 from fastex.grey import grey_batches, grey_image
 from fastex.running import run, slot_count
-from fastex_kernels import glcm, glcm_map, glcm_matrix, glcm_table
+from fastex_kernels import glcm, glcm_map, glcm_table
 from fastex_kernels.glcm_measures import COSTLY, MAX_OFFSETS, MEASURES, WEIGHTS
 from fastex_kernels.pairs import DIRECTIONS
 from fastex_kernels.records import pack
@@ -63,19 +64,6 @@ def _offset(pair: Any) -> tuple[int, int]:
     return whole("offsets", pair[0], -_MAX_REACH, _MAX_REACH), whole(
         "offsets", pair[1], -_MAX_REACH, _MAX_REACH
     )
-
-
-def count_matrices(
-    batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
-) -> np.ndarray:
-    """Counts of shape (images, side, side, offsets). Greys reduced to `levels` must stay below `side`."""
-    cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
-    out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
-    slots = slot_count(threads, len(batch), cost)
-    works = workspace(glcm_matrix.count_matrices, slots, glcm_matrix.WORK.itemsize)
-    arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, symmetric, works, out
-    run(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
-    return out[:, :cells].reshape(len(batch), side, side, len(offsets))
 
 
 class GLCM(Embeddable):

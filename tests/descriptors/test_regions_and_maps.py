@@ -118,3 +118,13 @@ def test_the_least_masked_size_is_exact(kind):
         mask[0, 0] = mask[-1, -1] = True  # or it would be cropped to a plain image
         mask[5 : 5 + rows - less, 5 : 5 + columns - less] = True
         assert np.isfinite(descriptor(image, mask)).all() == whole
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_matrices_of_large_images_count_every_pair(count):
+    stack = np.random.default_rng(0).integers(0, 256, (count, 700, 800), np.uint8)
+    matrices = fx.GLCM(offsets=[(0, 1), (2, 0)]).matrix(stack, threads=2)
+    for image, found in zip(stack.astype(int), matrices, strict=True):
+        for offset, (first, second) in enumerate([(image[:, :-1], image[:, 1:]), (image[:-2], image[2:])]):
+            counts = np.bincount((first * 256 + second).ravel(), minlength=256**2).reshape(256, 256)
+            assert np.array_equal(found[offset], counts + counts.T)

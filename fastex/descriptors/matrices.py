@@ -1,0 +1,34 @@
+"""Plain co-occurrence counts, for `GLCM.matrix` and the drop-in calls."""
+
+import numpy as np
+
+from fastex.batch import Batch
+from fastex.computing import SPLIT_PIXELS, workspace
+from fastex.running import run, share_out, slot_count
+from fastex_kernels import glcm_matrix
+
+
+def count_matrices(
+    batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
+) -> np.ndarray:
+    """Counts of shape (images, side, side, offsets). Greys reduced to `levels` must stay below `side`."""
+    cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
+    if len(offsets) > 1 and len(batch.pixels) > SPLIT_PIXELS * len(batch):
+        # Alone, a matrix stays in the cache, and threads can share the offsets of one image.
+        across = slot_count(threads, len(offsets), cost) if len(batch) == 1 else 1
+        within = threads if across == 1 else 1
+        alone = share_out(
+            lambda offset: count_matrices(batch, offset, levels, side, symmetric, within)[..., 0],
+            list(offsets[:, None]),
+            across,
+        )
+        return np.ascontiguousarray(np.moveaxis(np.array(alone), 0, -1))
+    if len(offsets) and len(offsets) % 128 == 0:  # Its cells would fall in only a few cache sets.
+        padded = np.vstack([offsets, offsets[:1]])
+        return count_matrices(batch, padded, levels, side, symmetric, threads)[..., :-1]
+    out = np.zeros((len(batch), cells + len(offsets)), np.uint32)
+    slots = slot_count(threads, len(batch), cost)
+    works = workspace(glcm_matrix.count_matrices, slots, glcm_matrix.WORK.itemsize)
+    arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, symmetric, works, out
+    run(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
+    return out[:, :cells].reshape(len(batch), side, side, len(offsets))
