@@ -7,13 +7,15 @@ from fastex.computing import SPLIT_PIXELS, workspace
 from fastex.running import run, share_out, slot_count
 from fastex_kernels import glcm_matrix
 
+_CACHED_CELLS = 4 * 256**2
+
 
 def count_matrices(
     batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
 ) -> np.ndarray:
     """Counts of shape (images, side, side, offsets). Greys reduced to `levels` must stay below `side`."""
     cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
-    if len(offsets) > 1 and len(batch.pixels) > SPLIT_PIXELS * len(batch):
+    if cells > _CACHED_CELLS and len(batch.pixels) > SPLIT_PIXELS * len(batch):
         # Alone, a matrix stays in the cache, and threads can share the offsets of one image.
         across = slot_count(threads, len(offsets), cost) if len(batch) == 1 else 1
         within = threads if across == 1 else 1

@@ -157,8 +157,8 @@ def test_what_is_unsupported_is_an_error(call, message):
 @pytest.mark.parametrize(("side", "distances"), [(40, 32), (800, 2)], ids=["128 offsets", "a large image"])
 @pytest.mark.parametrize("normed", [False, True])
 def test_matrices_that_are_laid_out_otherwise_agree(skimage, side, distances, normed):
-    image = np.random.default_rng(0).integers(0, 16, (side, side), np.uint8)
-    arguments = image, range(1, distances + 1), np.arange(4) * np.pi / 4, 16, True, normed
+    image = np.random.default_rng(0).integers(0, 256, (side, side), np.uint8)
+    arguments = image, range(1, distances + 1), np.arange(4) * np.pi / 4, 256, True, normed
     ours, theirs = graycomatrix(*arguments), skimage.graycomatrix(*arguments)
     assert_allclose(ours, theirs, strict=True)
     assert_allclose(graycoprops(ours), skimage.graycoprops(theirs))

@@ -123,7 +123,7 @@ def test_the_least_masked_size_is_exact(kind):
 @pytest.mark.parametrize("count", [1, 2])
 def test_matrices_of_large_images_count_every_pair(count):
     stack = np.random.default_rng(0).integers(0, 256, (count, 700, 800), np.uint8)
-    matrices = fx.GLCM(offsets=[(0, 1), (2, 0)]).matrix(stack, threads=2)
+    matrices = fx.GLCM(offsets=[(0, 1), (2, 0), (1, 1), (3, 3), (4, 4)]).matrix(stack, threads=2)
     for image, found in zip(stack.astype(int), matrices, strict=True):
         for offset, (first, second) in enumerate([(image[:, :-1], image[:, 1:]), (image[:-2], image[2:])]):
             counts = np.bincount((first * 256 + second).ravel(), minlength=256**2).reshape(256, 256)
