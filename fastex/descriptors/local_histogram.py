@@ -33,6 +33,10 @@ class LocalHistogram(Descriptor):
     def min_size(self) -> tuple[int, int]:
         return self.window, self.window
 
+    @property
+    def min_masked_size(self) -> tuple[int, int]:
+        return 2 * self.window - 1, 2 * self.window - 1  # So that it holds a window of the grid.
+
     def _names(self) -> Iterable[str]:
         return "modulus", "phase"
 

@@ -108,23 +108,25 @@ def test_map_refuses_a_window_without_a_centre_or_pairs(window):
         fx.GLCM().map(np.zeros((9, 9), np.uint8), window)
 
 
-@pytest.mark.parametrize("kind", ["GLCM", "LBP", "LRS", "Gabor", "MRELBP", "LETRIST"])
+@pytest.mark.parametrize("kind", REGISTRY)
 def test_the_least_masked_size_is_exact(kind):
     descriptor = REGISTRY[kind]()
     image = np.random.default_rng(0).integers(0, 256, (60, 60), np.uint8)
     rows, columns = descriptor.min_masked_size
-    for less, whole in ((0, True), (1, False)):
+    for less, whole in ((0, True), (1, rows == 1)):
         mask = np.zeros(image.shape, bool)
         mask[0, 0] = mask[-1, -1] = True  # or it would be cropped to a plain image
-        mask[5 : 5 + rows - less, 5 : 5 + columns - less] = True
+        mask[17 : 17 + rows - less, 17 : 17 + columns - less] = True  # just past a line of a window grid
         assert np.isfinite(descriptor(image, mask)).all() == whole
 
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_matrices_of_large_images_count_every_pair(count):
     stack = np.random.default_rng(0).integers(0, 256, (count, 700, 800), np.uint8)
-    matrices = fx.GLCM(offsets=[(0, 1), (2, 0), (1, 1), (3, 3), (4, 4)]).matrix(stack, threads=2)
+    offsets = [(0, 1), (2, 0), (1, 1), (3, 3), (4, 4)]
+    matrices = fx.GLCM(offsets=offsets).matrix(stack, threads=2)
     for image, found in zip(stack.astype(int), matrices, strict=True):
-        for offset, (first, second) in enumerate([(image[:, :-1], image[:, 1:]), (image[:-2], image[2:])]):
+        for offset, (down, across) in enumerate(offsets):
+            first, second = image[: 700 - down, : 800 - across], image[down:, across:]
             counts = np.bincount((first * 256 + second).ravel(), minlength=256**2).reshape(256, 256)
             assert np.array_equal(found[offset], counts + counts.T)
