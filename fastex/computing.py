@@ -19,17 +19,12 @@ SPLIT_PIXELS = 2**19
 _per_thread = threading.local()
 
 
-def _slot_rows(slots: int, size: int) -> np.ndarray:
-    """Zeroed rows a page apart: a core's prefetcher reads past its own, and would take another's lines."""
-    return zeroed(slots, size + 4096 * (slots > 1))
-
-
 def workspace(owner: object, slots: int, size: int) -> np.ndarray:
     """This thread's scratch rows for `owner`, zeroed when first made and kept between calls."""
     kept: dict[Any, np.ndarray] = _per_thread.__dict__
     rows = kept.get(owner)
     if rows is None or len(rows) < slots or rows.shape[1] < size:
-        rows = kept[owner] = _slot_rows(slots, size)
+        rows = kept[owner] = zeroed(slots, size)
     return rows
 
 
@@ -93,7 +88,7 @@ def _in_pieces(
     height, width = frame[0, [HEIGHT, WIDTH]].tolist()
     pieces = piece_count(height, width)
     slots = slot_count(threads, pieces, height * width)
-    sums = _slot_rows(slots, 8 * totals).view(np.int64)
+    sums = zeroed(slots, 8 * totals).view(np.int64)
     merged = np.zeros(totals, np.int64)
     arguments = (
         batch.pixels,

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
 
 from fastex.descriptors import PRESETS
+from tests.files import save
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -15,10 +15,9 @@ EXAMPLES = {page: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re
 
 
 def save_stripes(folder, period, count, rng):
-    folder.mkdir(parents=True)
     for index in range(count):
         pixels = 128 + 80 * np.sin(np.arange(64) * 2 * np.pi / period) + rng.normal(0, 10, (64, 64))
-        Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / f"{index}.png")
+        save(folder / f"{index}.png", pixels.clip(0, 255).astype(np.uint8))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if EXAMPLES[page]], ids=lambda page: page.name)

@@ -71,6 +71,7 @@ def check_csv_output(path: str, overwrite: bool, *read: str) -> None:
 def one_source(sources: tuple[str, ...]) -> str | list[str]:
     """The arguments as a source. A shell's `photos/*` also brings notes and thumbnail caches."""
     from fastex.reading.listing import is_image_name
+    from fastex.storing.wording import first_few
 
     if len(sources) == 1:
         return sources[0]
@@ -78,8 +79,7 @@ def one_source(sources: tuple[str, ...]) -> str | list[str]:
     if len(others) == len(set(sources)):
         raise FastexError(f"none of these files is an image; {_ALONE}")
     if passed := sorted(path for path in others if path.lower().endswith(_STACKS_AND_MANIFESTS)):
-        more = f" and {len(passed) - 1:,} more" if len(passed) > 1 else ""
-        warnings.warn(f"passed over {passed[0]}{more}: {_ALONE}", FastexWarning, stacklevel=2)
+        warnings.warn(f"passed over {first_few(passed)}: {_ALONE}", FastexWarning, stacklevel=2)
     return [path for path in sources if path not in others]
 
 

@@ -119,10 +119,8 @@ class Autocovariance(Descriptor):
         """`_lag_sums` of a large image, added up over bands that depend only on its shape."""
         _, height, width, _ = batch.frames[index].tolist()
         reach = self.max_radius
-        step, wanted = (
-            max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // (width + reach)),
-            np.r_[: reach + 1, -reach:0],
-        )
+        step = max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // (width + reach))
+        wanted = np.r_[: reach + 1, -reach:0]
 
         bands = [
             (index, top, min(step, height - top), min(step + reach, height - top))

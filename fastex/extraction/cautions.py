@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fastex.errors import FastexWarning
-from fastex.grey.levels import Range
+from fastex.grey.levels import WAY_OUT, Range
 from fastex.reading.source import Unit
 from fastex.storing.rows import Rows
 from fastex.storing.wording import counted
@@ -16,7 +16,6 @@ from fastex.storing.wording import counted
 _SPOTS = np.arange(1, 1025) * 0.6180339887498949 % 1
 _UNITS_PER_PIECE = 16
 _LEAST_PIXELS = 50
-_WAY_OUT = "give another value_range=(lo, hi) or 'auto' (--range LO HI or --range auto)"
 
 
 @dataclass
@@ -68,9 +67,9 @@ class Cautions:
         if (pixels := self.tally.greys.sum()) >= _LEAST_PIXELS:
             low, high = np.searchsorted(self.tally.greys.cumsum(), (0.02 * pixels, 0.98 * pixels))
             if (share := self.tally.clipped / pixels) > 0.25:
-                yield f"about {share:.0%} of the pixels lie outside the range and were clipped: {_WAY_OUT}"
+                yield f"about {share:.0%} of the pixels lie outside the range and were clipped: {WAY_OUT}"
             elif high - low < 16:
-                yield f"nearly all pixels fall on greys {low} to {high} of 0..255, losing detail: {_WAY_OUT}"
+                yield f"nearly all pixels fall on greys {low} to {high} of 0..255, losing detail: {WAY_OUT}"
         if self.empty_items and self.items > 1:
             yield f"no rows for {counted(self.empty_items, 'image')} whose label image is all zero"
         if self.least_label == self.greatest_label == 255:

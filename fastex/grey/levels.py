@@ -16,7 +16,7 @@ Frames = tuple[np.ndarray, np.ndarray | None]
 _BLOCK = 2**17  # pixels converted at once, so that a wider copy stays in the cache
 _SAMPLE_PIXELS = 2**16  # taken from each image that helps to judge uint16
 _ROUNDING = 1e-6  # filters and resizing leave floats this far outside 0..1
-_WAY_OUT = "give value_range=(lo, hi) or 'auto' (--range LO HI or --range auto)"
+WAY_OUT = "give value_range=(lo, hi) or 'auto' (--range LO HI or --range auto)"
 
 
 def check_channels(channels: str) -> None:
@@ -156,7 +156,7 @@ def _check_fit(values: np.ndarray, inside: np.ndarray | None) -> None:
     low, high, top = seen.min().item(), seen.max().item(), 1 if values.dtype.kind == "f" else 255
     if low < -_ROUNDING or high > top + _ROUNDING:
         raise FastexError(
-            f"{values.dtype.name} values run from {low:g} to {high:g}, outside 0..{top}: {_WAY_OUT}"
+            f"{values.dtype.name} values run from {low:g} to {high:g}, outside 0..{top}: {WAY_OUT}"
         )
 
 

@@ -90,14 +90,16 @@ class StackSource:
         return _sampled_identity(self, self.stack.count)
 
     def pieces(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[StackPiece]:
-        layers = [layer if not remote or is_locked(layer) else by_path(layer) for layer in self.layers]
+        afar = [remote and not is_locked(layer) for layer in self.layers]  # read by the workers
+        layers = [by_path(layer) if far else layer for layer, far in zip(self.layers, afar, strict=True)]
         file_stamps = [layer.stamp if isinstance(layer, FileStack) else None for layer in layers]
         size = self._in_whole_chunks(size)
         items = np.arange(self.stack.count) if wanted is None else wanted
         breaks = np.flatnonzero((np.diff(items) != 1) | (items[1:] % size == 0)) + 1
         for run in np.split(items, breaks) if len(items) else ():
             start, stop = int(run[0]), int(run[-1]) + 1
-            yield StackPiece(run, [_part(layer, start, stop, remote) for layer in layers], file_stamps)
+            parts = [_part(layer, start, stop, far) for layer, far in zip(layers, afar, strict=True)]
+            yield StackPiece(run, parts, file_stamps)
 
     def _in_whole_chunks(self, size: int) -> int:
         """A stored chunk that pieces share would be unpacked once for each."""
@@ -118,9 +120,7 @@ def _part(stack: Any, start: int, stop: int, remote: bool) -> Any:
         return None
     if remote and hasattr(stack, "__dask_graph__"):
         return stack[start:stop]
-    if isinstance(stack, FileStack) or (
-        remote and not isinstance(stack, np.ndarray) and not is_locked(stack)
-    ):
+    if isinstance(stack, FileStack) or (remote and not isinstance(stack, np.ndarray)):
         return _Slice(stack, start, stop)
     return read_slice(stack, start, stop)  # at once, since the caller's object may not be safe under threads
 

@@ -35,7 +35,7 @@ class Pages:
         # ImageJ saves its look-up table, inverting or coloured, but measures the values beneath.
         self.is_from_imagej = str(description).startswith("ImageJ=")
         if len(kinds) == 1 and self.image is not None:
-            self._check_unlisted_pages()
+            self._check_unlisted_pages(str(description))
         self.numbers = [page for page, kind in enumerate(kinds) if not kind & _THUMBNAIL_OR_MASK] or [0]
 
     @pillow_limit.lifted()
@@ -54,10 +54,10 @@ class Pages:
             kinds.append(self.image.tag_v2.get(_SUBFILE_TYPE, 0))
         return kinds
 
-    def _check_unlisted_pages(self) -> None:
+    def _check_unlisted_pages(self, description: str) -> None:
         """ImageJ lists only the first page of a stack over 4 GB."""
         tags = self.image.tag_v2
-        stated = re.match(r"ImageJ=.*\nimages=(\d+)", str(tags.get(_DESCRIPTION)))
+        stated = re.match(r"ImageJ=.*\nimages=(\d+)", description)
         count = int(stated[1]) if stated else 1
         # A page split off a stack may keep the description, but not the size.
         page_bytes = self.image.width * self.image.height * sum(tags.get(_BITS, (1,))) // 8

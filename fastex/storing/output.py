@@ -157,11 +157,11 @@ class Output:
         old, new = self.published, FileStore(str(self.journal.draft_path))
         if not (failed := new.read("failed")).any():
             return
-        broken = new.read("meta/source")[failed]
-        at_risk = ~old.read("failed") & np.isin(old.read("meta/source"), broken)
+        sources, broken = old.read("meta/source"), new.read("meta/source")[failed]
+        at_risk = ~old.read("failed") & np.isin(sources, broken)
         lost = at_risk & ~np.isin(old.read("ids"), new.read("ids")[~failed])
         if lost.any():
-            name = old.read("meta/source")[lost][0]
+            name = sources[lost][0]
             reason = new.read("errors/reasons")[broken == name][0].decode()
             raise FastexError(
                 f"{self.path} has {lost.sum():,} rows of images that now fail, such as {name.decode()} "

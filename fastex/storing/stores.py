@@ -35,7 +35,8 @@ class _HeldFile(io.FileIO):
         self.close()
 
     def seek(self, offset: int, whence: int = 0) -> int:
-        self.position = offset + (0, self.position, os.fstat(self.fileno()).st_size)[whence]
+        start = os.fstat(self.fileno()).st_size if whence == os.SEEK_END else (0, self.position)[whence]
+        self.position = start + offset
         return self.position
 
     def tell(self) -> int:

@@ -29,7 +29,9 @@ def layout(**fields: Any) -> np.dtype:
 
 
 def zeroed(count: int, size: int) -> Array:
-    """`count` rows of `size` zero bytes, the first on a cache line."""
+    """`count` rows of at least `size` zero bytes, one for each slot, the first on a cache line."""
+    if count > 1:
+        size += 4096  # A core's prefetcher reads past its own row, and would take another's lines.
     memory = np.zeros(count * size + CACHE_LINE, np.uint8)
     skip = -memory.ctypes.data % CACHE_LINE
     return memory[skip : skip + count * size].reshape(count, size)
