@@ -3,6 +3,7 @@
 import csv
 import os
 import posixpath
+import unicodedata
 from collections.abc import Iterator
 
 import numpy as np
@@ -28,7 +29,8 @@ def list_manifest(path: str) -> Listing:
     names = map(_tidy, columns["path"])
     listing = Listing(root, [first.setdefault(os.path.normpath(os.path.join(root, n)), n) for n in names])
     if any(columns.get("label", ())):
-        listing.labels = columns["label"]
+        # An accent has two spellings that look alike, and would make two classes.
+        listing.labels = [unicodedata.normalize("NFC", label) for label in columns["label"]]
     if any(columns.get("split", ())):
         listing.splits["split"] = np.array([ROLES[split.lower()] for split in columns["split"]], np.int8)
     if any(columns.get("mask", ())):

@@ -232,3 +232,9 @@ def test_a_file_listed_in_two_spellings_is_one_source(tmp_path):
     path = save(tmp_path / "a.png", noise(9, 9))
     (tmp_path / "m.csv").write_text(f"path\na.png\n{path}\n")
     assert fx.extract(tmp_path / "m.csv", "lbp").meta["source"].tolist() == ["a.png"] * 2
+
+
+def test_a_label_is_one_class_however_its_accent_is_typed(tmp_path):
+    save(tmp_path / "a.png", noise(9, 9))
+    (tmp_path / "m.csv").write_text("path,label\na.png,gr\u00e8s\na.png,gre\u0300s\n", "utf-8")
+    assert fx.extract(tmp_path / "m.csv", "lbp").labels.tolist() == ["gr\u00e8s"] * 2
