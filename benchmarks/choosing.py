@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import runs
-from fastex.figures import new_figure
+from fastex.plotting.figures import new_figure
 
 DOCS = runs.ROOT / "docs"
 ROW = re.compile(r"^\| (\w+) \| (?:nn|svm) \| ([\d.]+) \| [\d.]+ \| ([\d.]+)", re.MULTILINE)

@@ -9,7 +9,7 @@ from fastex.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from fastex.descriptors import *  # noqa: F403
-    from fastex.distance import chi_square as chi_square
+    from fastex.engine.distance import chi_square as chi_square
     from fastex.extraction import extract as extract
     from fastex.extraction import regions as regions
     from fastex.learning.neighbors import ChiSquareNeighbors as ChiSquareNeighbors
@@ -22,7 +22,7 @@ _HOMES = {
     "ChiSquareNeighbors": "learning.neighbors",
     "Table": "storing",
     "TextureFeatures": "learning.transformer",
-    "chi_square": "distance",
+    "chi_square": "engine.distance",
     "extract": "extraction",
     "load": "storing",
     "regions": "extraction",

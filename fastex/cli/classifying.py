@@ -28,7 +28,7 @@ seed_option = click.option(
 
 def tell(prefix: str, lines: Iterable[str]) -> None:
     """Print beside the results, which stay clean for a pipe."""
-    from fastex.storing.wording import printable
+    from fastex.wording import printable
 
     for line in lines:
         click.echo(printable(f"{prefix}: {line}"), err=True)

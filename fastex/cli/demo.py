@@ -25,7 +25,7 @@ _DESCRIPTORS = ("glcm", "lrs", "lbp", "letrist")
 @threads_option
 def command(out: Path | None, threads: int | None) -> None:
     """Draw textures, extract their features and classify them."""
-    from fastex import demo
+    from fastex.cli import demo_textures as demo
     from fastex.descriptors import resolve
     from fastex.extraction import extract
     from fastex.learning.evaluation import score

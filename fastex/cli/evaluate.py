@@ -66,10 +66,10 @@ def command(
     if repeats and not train_fraction:
         raise click.UsageError("--repeats counts the draws of --train-fraction: give that too")
 
-    from fastex.figures import check_format
     from fastex.learning import figures, splits
     from fastex.learning.evaluation import evaluate
     from fastex.learning.samples import labelled_samples
+    from fastex.plotting.figures import check_format
     from fastex.storing import load
 
     table = load(file)

@@ -19,7 +19,7 @@ def command(file: str, target: str | None, out: str | None, overwrite: bool) -> 
 
     from fastex.storing import load
     from fastex.storing.export import export_csv
-    from fastex.storing.wording import counted
+    from fastex.wording import counted
 
     table = load(file)
     check_csv_output(out, overwrite, os.path.expanduser(file))

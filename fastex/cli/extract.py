@@ -63,7 +63,7 @@ def command(
     and redoes changed files.
     """
     from fastex.extraction import extract
-    from fastex.storing.wording import printable
+    from fastex.wording import printable
 
     started = time.perf_counter()
     cluster = import_extra("distributed", "dask").Client(scheduler) if scheduler else contextlib.nullcontext()
@@ -88,7 +88,7 @@ def command(
 
 
 def _summary(table: "Table", out: str, seconds: float) -> str:
-    from fastex.storing.wording import counted
+    from fastex.wording import counted
 
     parts = [f"{out}: {counted(len(table), 'row')} × {len(table.names):,} columns in {seconds:.1f} s"]
     if table.errors:

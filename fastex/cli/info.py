@@ -11,7 +11,7 @@ def command(file: str) -> None:
     """Show what a feature file holds, or how far its run has got."""
     from fastex.storing import load
     from fastex.storing.journal import Journal
-    from fastex.storing.wording import printable
+    from fastex.wording import printable
 
     if progress := Journal(file).progress():
         click.echo(f"{'unfinished':<12} {progress}; if the run has stopped, the same command resumes it")

@@ -39,10 +39,10 @@ def command(
     **options: Any,
 ) -> None:
     """Map co-occurrence measures in a window around every pixel."""
-    from fastex import figures, maps
     from fastex.descriptors import GLCM, parse
-    from fastex.reading.images import read_image
-    from fastex.reading.overlays import read_mask
+    from fastex.inputs.formats.images import read_image
+    from fastex.inputs.sources.overlays import read_mask
+    from fastex.plotting import figures, maps
 
     if not out and not plot:
         raise click.UsageError("give -o MAP.tif, --plot or both")

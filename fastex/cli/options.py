@@ -70,8 +70,8 @@ def check_csv_output(path: str, overwrite: bool, *read: str) -> None:
 
 def one_source(sources: tuple[str, ...]) -> str | list[str]:
     """The arguments as a source. A shell's `photos/*` also brings notes and thumbnail caches."""
-    from fastex.reading.listing import is_image_name
-    from fastex.storing.wording import first_few
+    from fastex.inputs.sources.listing import is_image_name
+    from fastex.wording import first_few
 
     if len(sources) == 1:
         return sources[0]

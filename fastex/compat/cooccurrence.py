@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from fastex.batch import MAX_PIXELS, Batch
 from fastex.compat.images import as_levels
 from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import choice, number, whole
+from fastex.engine.batch import MAX_PIXELS, Batch
 from fastex.errors import FastexError
-from fastex_kernels.matrix_properties import OF_COUNTS, OF_SHARES, PROPERTIES, SUMS
+from fastex_kernels.glcm.properties import OF_COUNTS, OF_SHARES, PROPERTIES, SUMS
 
 _MAX_MATRICES = 2**14
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastex.batch import MAX_PIXELS
+from fastex.engine.batch import MAX_PIXELS
 from fastex.errors import FastexError
 
 _CONVERT = "scale it to uint8, as skimage.util.img_as_ubyte does"

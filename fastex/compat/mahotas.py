@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fastex.batch import Batch
 from fastex.compat.images import as_levels
 from fastex.descriptors.glcm import GLCM
 from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import whole
+from fastex.engine.batch import Batch
 from fastex.errors import FastexError
-from fastex_kernels.glcm_measures import DIFFERENCE_ASM
+from fastex_kernels.glcm.measures import DIFFERENCE_ASM
 
 _DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1)
 _SUM_MEAN, _SUM_VARIANCE, _SUM_ENTROPY, _DIFFERENCE_VARIANCE = 5, 6, 7, 9

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from fastex.compat.images import as_levels
-from fastex.computing import draw
 from fastex.descriptors.parameters import choice, number, whole
+from fastex.engine.computing import draw
 from fastex.errors import FastexError
 from fastex_kernels import lbp, var
-from fastex_kernels.blocks import MAX_BORDER
-from fastex_kernels.records import pack
-from fastex_kernels.ring import MAX_POINTS, ring_fields
+from fastex_kernels.jit.records import pack
+from fastex_kernels.loops.ring import MAX_POINTS, ring_fields
+from fastex_kernels.loops.slabs import MAX_BORDER
 
 _MAPPINGS = {"default": "none", "ror": "ri", "uniform": "riu2", "nri_uniform": "u2"}
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from fastex import computing
-from fastex.batch import Batch
 from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import whole
-from fastex.running import share_out, slot_count
+from fastex.engine import computing
+from fastex.engine.batch import Batch
+from fastex.engine.threads import share_out, slot_count
 from fastex_kernels import autocovariance as kernels
 from fastex_kernels.autocovariance import FRAME, ROWS, ROWS_READ, TOP
 
@@ -94,7 +94,7 @@ class Autocovariance(Descriptor):
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
         out = np.empty((len(batch), self.max_radius))
         alike: dict[tuple[int, int], list[Band]] = {}
-        for index, (_, height, width, masked) in enumerate(batch.frames.tolist()):
+        for index, (_, height, width, masked, _) in enumerate(batch.frames.tolist()):
             if height * width > computing.SPLIT_PIXELS:
                 self._finish(batch, [index], self._sums_in_bands(batch, index, threads), out)
             elif height:
@@ -117,7 +117,7 @@ class Autocovariance(Descriptor):
 
     def _sums_in_bands(self, batch: Batch, index: int, threads: int | None) -> list[np.ndarray]:
         """`_lag_sums` of a large image, added up over bands that depend only on its shape."""
-        _, height, width, _ = batch.frames[index].tolist()
+        _, height, width, *_ = batch.frames[index].tolist()
         reach = self.max_radius
         step = max(_BAND_ROWS, 2 * reach, _TASK_PIXELS // (width + reach))
         wanted = np.r_[: reach + 1, -reach:0]
@@ -143,7 +143,7 @@ class Autocovariance(Descriptor):
     def _lag_sums(self, batch: Batch, bands: list[Band], count: int = 0, greys: int = 0) -> list[np.ndarray]:
         """For each band and lag, the sum of products and, under a mask, the number of pairs."""
         fft, table = _scipy_fft(), np.array(bands)
-        _, _, width, masked = batch.frames[bands[0][FRAME]].tolist()
+        _, _, width, masked, _ = batch.frames[bands[0][FRAME]].tolist()
         lags = min(self.max_radius + 1, max([band[TOP] + band[ROWS_READ] for band in bands]))
         length = fft.next_fast_len(max(width + self.max_radius, kernels.LEAST_LENGTH), True)
         rows = _row_buffer(sum([band[ROWS_READ] for band in bands]), length)

@@ -7,14 +7,14 @@ from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
-from fastex import computing
-from fastex.batch import Batch
+from fastex.engine import computing
+from fastex.engine.batch import Batch
 from fastex.errors import FastexError
-from fastex.grey import grey_batches, grey_image
-from fastex_kernels.compiling import Worker
-from fastex_kernels.driver import Kernel
-from fastex_kernels.embedding import State, new_state
-from fastex_kernels.records import pack
+from fastex.inputs.grey import grey_batches, grey_image
+from fastex_kernels.jit.compiling import Worker
+from fastex_kernels.jit.embedding import State, new_state
+from fastex_kernels.jit.records import pack
+from fastex_kernels.loops.driver import Kernel
 
 
 @dataclass_transform(frozen_default=True)

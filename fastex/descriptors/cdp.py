@@ -9,7 +9,7 @@ from fastex.descriptors.parameters import flag, number
 from fastex.descriptors.ring import RingDescriptor
 from fastex.errors import FastexError
 from fastex_kernels import cdp, cdsdp
-from fastex_kernels.ring import UNIT
+from fastex_kernels.loops.ring import UNIT
 
 
 class _AcrossRing(RingDescriptor):

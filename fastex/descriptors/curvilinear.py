@@ -5,7 +5,7 @@ from typing import Any
 
 from fastex.descriptors.base import Descriptor
 from fastex_kernels import curvilinear
-from fastex_kernels.pairs import DIRECTIONS
+from fastex_kernels.loops.pairs import DIRECTIONS
 
 
 class CurvilinearIntegral(Descriptor):

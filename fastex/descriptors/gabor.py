@@ -9,7 +9,7 @@ from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import number, several, whole
 from fastex.errors import FastexError
 from fastex_kernels import gabor
-from fastex_kernels.filters import MAX_REACH
+from fastex_kernels.loops.filters import MAX_REACH
 
 _NEGLIGIBLE = 1e-8  # Of the Gaussian's peak: below what float32 can add to it.
 

@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from fastex.batch import MAX_PIXELS
-from fastex.computing import workspace
 from fastex.descriptors.base import Embeddable
-from fastex.descriptors.matrices import count_matrices
+from fastex.descriptors.mapping import map_image
+from fastex.descriptors.matrices import symmetric_counts
 from fastex.descriptors.parameters import choice, several, whole
 from fastex.errors import FastexError
-from fastex.grey import grey_batches, grey_image
-from fastex.running import run, slot_count
-from fastex_kernels import glcm, glcm_map, glcm_table
-from fastex_kernels.glcm_measures import COSTLY, MAX_OFFSETS, MEASURES, WEIGHTS
-from fastex_kernels.pairs import DIRECTIONS
-from fastex_kernels.records import pack
+from fastex_kernels import glcm
+from fastex_kernels.glcm import table as glcm_table
+from fastex_kernels.glcm.measures import COSTLY, MAX_OFFSETS, MEASURES, WEIGHTS
+from fastex_kernels.loops.pairs import DIRECTIONS
 
 _DEFAULT_MEASURES = (
     *("mean", "variance", "contrast", "dissimilarity", "asm", "entropy"),
@@ -168,14 +165,7 @@ class GLCM(Embeddable):
         self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None
     ) -> np.ndarray:
         """The symmetric counts, as int64 of shape (offsets, levels, levels); for a stack, with N first."""
-        single, _, batches = grey_batches(images, mask, value_range, "luma")
-        parts = [np.empty((0, len(self._offsets), self.levels, self.levels), np.int64)]
-        for batch in batches:
-            batch.check_sizes(self)
-            counts = count_matrices(batch, self._offsets, self.levels, self.levels, True, threads)
-            parts.append(counts.transpose(0, 3, 1, 2).astype(np.int64, order="C"))
-        matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
-        return matrices[0] if single else matrices
+        return symmetric_counts(self, self._offsets, images, mask, value_range, threads)
 
     def map(
         self,
@@ -190,36 +180,4 @@ class GLCM(Embeddable):
 
         Windows are cut at the image's edges and by the mask. One that holds no pair gives NaN.
         """
-        window = whole("window", window, 1, glcm_map.MAX_WINDOW)
-        if window % 2 == 0 or window < max(self.min_size):
-            raise FastexError(
-                f"window must be odd and at least {max(self.min_size) | 1} for {self}, not {window}"
-            )
-        grey, inside = grey_image(image, mask, value_range)
-        if grey.size * len(self.names) > 4 * MAX_PIXELS:
-            raise FastexError(
-                f"a map of {len(self.names)} bands would pass 32 GiB: map the image in parts, or use fewer"
-            )
-        levels = np.ascontiguousarray(
-            (np.arange(256, dtype=np.int32) * self.levels >> 8).astype(np.int16)[grey]
-        )
-        if inside is not None:
-            levels[~inside] = -1
-        counts = np.arange(2 * window**2 + 1)
-        terms = np.round(counts * np.log2(np.maximum(counts, 1)) * glcm_map.TERM_SCALE).astype(np.int64)
-        plan = pack(
-            glcm_map.PLAN,
-            reach=window // 2,
-            request=self._request(),
-            by_difference=np.round(self._by_difference(glcm_map.WEIGHT_SCALE)),
-            by_sum=np.arange(511)[:, None] ** np.arange(1, 5),
-        )
-        out = np.empty((*grey.shape, len(self.names)), np.float32)
-        segments, cost = (
-            len(grey) * -(-grey.shape[1] // glcm_map.SEGMENT),
-            grey.size * window * len(self._offsets),
-        )
-        slots = slot_count(threads, segments, cost)
-        works = workspace(glcm_map.map_segments, slots, glcm_map.WORK.itemsize)
-        run(glcm_map.map_segments, segments, cost, slots, (levels, terms, plan, works, out))
-        return out
+        return map_image(self, image, window, mask, value_range, threads)

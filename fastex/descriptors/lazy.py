@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError, import_extra
-from fastex.grey.inputs import Stack, is_plane, open_images
-from fastex.grey.levels import check_channels, check_range
+from fastex.inputs.arrays import Stack, is_plane, open_images
+from fastex.inputs.levels import check_channels, check_range
 
 
 def _stand_in(array: Any) -> Any:

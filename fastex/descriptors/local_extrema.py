@@ -6,7 +6,7 @@ from typing import Any
 from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import whole
 from fastex_kernels import local_extrema
-from fastex_kernels.pairs import DIRECTIONS
+from fastex_kernels.loops.pairs import DIRECTIONS
 
 
 class LocalExtrema(Descriptor):

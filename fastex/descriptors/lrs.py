@@ -11,7 +11,7 @@ from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import several, whole
 from fastex.errors import FastexError
 from fastex_kernels import lrs
-from fastex_kernels.blocks import MAX_BORDER
+from fastex_kernels.loops.slabs import MAX_BORDER
 
 
 class LRS(Embeddable):

@@ -6,7 +6,7 @@ from typing import Any
 from fastex.descriptors.parameters import number
 from fastex.descriptors.ring import RingDescriptor, riu2_names
 from fastex_kernels import ltp
-from fastex_kernels.ring import UNIT
+from fastex_kernels.loops.ring import UNIT
 
 
 class LTP(RingDescriptor):

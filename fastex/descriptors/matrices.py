@@ -1,11 +1,14 @@
 """Plain co-occurrence counts, for `GLCM.matrix` and the drop-in calls."""
 
+from typing import Any
+
 import numpy as np
 
-from fastex.batch import Batch
-from fastex.computing import SPLIT_PIXELS, workspace
-from fastex.running import run, share_out, slot_count
-from fastex_kernels import glcm_matrix
+from fastex.engine.batch import Batch
+from fastex.engine.computing import SPLIT_PIXELS, workspace
+from fastex.engine.threads import dispatch, share_out, slot_count
+from fastex.inputs.grey import grey_batches
+from fastex_kernels.glcm import matrix as glcm_matrix
 
 _CACHED_CELLS = 4 * 256**2
 
@@ -32,5 +35,18 @@ def count_matrices(
     slots = slot_count(threads, len(batch), cost)
     works = workspace(glcm_matrix.count_matrices, slots, glcm_matrix.WORK.itemsize)
     arguments = batch.pixels, batch.masks, batch.frames, offsets, levels, side, symmetric, works, out
-    run(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
+    dispatch(glcm_matrix.count_matrices, len(batch), cost, slots, arguments)
     return out[:, :cells].reshape(len(batch), side, side, len(offsets))
+
+
+def symmetric_counts(
+    glcm: Any, offsets: np.ndarray, images: Any, mask: Any, value_range: Any, threads: int | None
+) -> np.ndarray:
+    single, _, batches = grey_batches(images, mask, value_range, "luma")
+    parts = [np.empty((0, len(offsets), glcm.levels, glcm.levels), np.int64)]
+    for batch in batches:
+        batch.check_sizes(glcm)
+        counts = count_matrices(batch, offsets, glcm.levels, glcm.levels, True, threads)
+        parts.append(counts.transpose(0, 3, 1, 2).astype(np.int64, order="C"))
+    matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
+    return matrices[0] if single else matrices

@@ -7,8 +7,8 @@ from typing import Any
 from fastex.descriptors.base import Descriptor
 from fastex.descriptors.ring import riu2_names
 from fastex_kernels import mrelbp
+from fastex_kernels.loops.ring import ring_fields
 from fastex_kernels.mrelbp import POINTS, RADII
-from fastex_kernels.ring import ring_fields
 
 
 class MRELBP(Descriptor):

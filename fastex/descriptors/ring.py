@@ -6,8 +6,8 @@ from typing import Any
 
 from fastex.descriptors.base import Descriptor
 from fastex.descriptors.parameters import number, whole
-from fastex_kernels.blocks import MAX_BORDER
-from fastex_kernels.ring import MAX_POINTS, ring_fields
+from fastex_kernels.loops.ring import MAX_POINTS, ring_fields
+from fastex_kernels.loops.slabs import MAX_BORDER
 
 
 class RingDescriptor(Descriptor):

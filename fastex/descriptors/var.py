@@ -6,7 +6,7 @@ from typing import Any
 from fastex.descriptors.parameters import whole
 from fastex.descriptors.ring import RingDescriptor, riu2_names
 from fastex_kernels import var
-from fastex_kernels.counting import MOMENTS
+from fastex_kernels.loops.counting import MOMENTS
 
 
 class VAR(RingDescriptor):

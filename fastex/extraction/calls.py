@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastex.descriptors import Descriptor, resolve
+from fastex.engine.threads import thread_count
 from fastex.errors import FastexError
 from fastex.extraction.run import Run, check_label_count, settle_source
-from fastex.grey.inputs import open_images
-from fastex.grey.levels import Range, check_channels, check_range
-from fastex.reading.opening import is_path, open_source
-from fastex.reading.source import encode
-from fastex.reading.stamps import array_state
-from fastex.running import thread_count
+from fastex.inputs.arrays import open_images
+from fastex.inputs.levels import Range, check_channels, check_range
+from fastex.inputs.sources.opening import is_path, open_source
+from fastex.inputs.sources.source import encode
+from fastex.inputs.sources.stamps import array_state
 from fastex.storing import Table
 
 REGION_DESCRIPTORS = ("glcm", "lbp")  # these fit small objects

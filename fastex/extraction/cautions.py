@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fastex.errors import FastexWarning
-from fastex.grey.levels import WAY_OUT, Range
-from fastex.reading.source import Unit
+from fastex.inputs.levels import WAY_OUT, Range
+from fastex.inputs.sources.source import Unit
 from fastex.storing.rows import Rows
-from fastex.storing.wording import counted
+from fastex.wording import counted
 
 # Steps of the golden ratio spread evenly, and lock on to no width or pattern.
 _SPOTS = np.arange(1, 1025) * 0.6180339887498949 % 1
-_UNITS_PER_PIECE = 16
+_UNITS_PER_PARCEL = 16
 _LEAST_PIXELS = 50
 
 
@@ -28,7 +28,7 @@ class GreyTally:
 
     def add(self, unit: Unit, greys: np.ndarray, inside: np.ndarray | None, value_range: Range) -> None:
         mapped = isinstance(value_range, tuple) or unit.images.itemsize > 1
-        if not mapped or self.units == _UNITS_PER_PIECE:
+        if not mapped or self.units == _UNITS_PER_PARCEL:
             return
         self.units += 1
         shape = unit.images.shape[:3]

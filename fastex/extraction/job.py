@@ -1,4 +1,4 @@
-"""What a worker does with one piece of a source."""
+"""What a worker does with one parcel of a source."""
 
 import contextlib
 import threading
@@ -8,22 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastex.batch import BATCH_PIXELS
 from fastex.descriptors import Descriptor
+from fastex.engine.batch import BATCH_PIXELS
+from fastex.engine.label_images import find_regions
 from fastex.errors import FastexError
 from fastex.extraction.cautions import GreyTally
-from fastex.grey import pack
-from fastex.grey.levels import Frames, Range, extremes, to_grey
-from fastex.label_images import find_regions
-from fastex.reading.source import Failure, Piece, Unit
-from fastex.reading.stamps import stamp_of
+from fastex.inputs.grey import pack
+from fastex.inputs.levels import Frames, Range, extremes, to_grey
+from fastex.inputs.sources.source import Failure, Parcel, Unit
+from fastex.inputs.sources.stamps import stamp_of
 from fastex.storing.rows import ROW, Rows
 
 _FIELDS = list(ROW.fields or ())
 _ITEM, _PAGE, _FAILED, _TOP, _LEFT, _REGION, _PIXELS = map(
     _FIELDS.index, ("item", "page", "failed", "top", "left", "region", "pixels")
 )
-# Small files decode under the GIL. Threads that take turns, piece by piece, beat threads that fight for it.
+# Small files decode under the GIL. Threads that take turns, parcel by parcel, beat threads that fight for it.
 _DECODING = threading.Lock()
 _MANY_FILES = 64
 
@@ -39,26 +39,26 @@ class Job:
     decodes: bool
     stamped: bool
 
-    def stamps(self, piece: Piece) -> np.ndarray:
+    def stamps(self, parcel: Parcel) -> np.ndarray:
         # An "auto" range moves when the data does, and then no earlier row is good.
-        return piece.stamps() ^ stamp_of(self.value_range if isinstance(self.value_range, tuple) else None)
+        return parcel.stamps() ^ stamp_of(self.value_range if isinstance(self.value_range, tuple) else None)
 
-    def rows(self, piece: Piece, threads: int | None) -> tuple[Rows, GreyTally]:
+    def rows(self, parcel: Parcel, threads: int | None) -> tuple[Rows, GreyTally]:
         stamps = (
-            self.stamps(piece) if self.stamped else None
+            self.stamps(parcel) if self.stamped else None
         )  # first, so that a change during reading is seen
         work = _Work(self, threads)
-        with _DECODING if self.decodes and len(piece.items) >= _MANY_FILES else contextlib.nullcontext():
-            for unit in piece.units(self.channel_count == 1 and not isinstance(self.value_range, tuple)):
+        with _DECODING if self.decodes and len(parcel.items) >= _MANY_FILES else contextlib.nullcontext():
+            for unit in parcel.units(self.channel_count == 1 and not isinstance(self.value_range, tuple)):
                 work.add(unit)
         index, blocks = work.finish()
         if stamps is not None:
-            index["stamp"] = stamps[np.searchsorted(piece.items, index["item"])]
-        return Rows(index, blocks, work.reasons, len(piece.items)), work.tally
+            index["stamp"] = stamps[np.searchsorted(parcel.items, index["item"])]
+        return Rows(index, blocks, work.reasons, len(parcel.items)), work.tally
 
 
-def survey(piece: Piece, threads: int | None) -> tuple[float, float]:
-    return extremes((unit.images, unit.inside) for unit in piece.units(False) if isinstance(unit, Unit))
+def survey(parcel: Parcel, threads: int | None) -> tuple[float, float]:
+    return extremes((unit.images, unit.inside) for unit in parcel.units(False) if isinstance(unit, Unit))
 
 
 def _row_of(unit: Unit | Failure) -> np.ndarray:

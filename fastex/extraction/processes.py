@@ -10,14 +10,14 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from fastex.reading.source import Piece
+from fastex.inputs.sources.source import Parcel
 
 # A process takes most of a second to start.
 _WORTH_PROCESSES_SECONDS, _WORTH_PROCESSES_FILES = 1.5, 20_000
 
 
 class Pace:
-    """Estimates the time left, from after the first piece, which pays for loading the kernels."""
+    """Estimates the time left, from after the first parcel, which pays for loading the kernels."""
 
     def __init__(self, files: int) -> None:
         self.left, self.timed, self.since = files, 0, 0.0
@@ -42,7 +42,7 @@ class Processes:
         self.count, self.broken = count, False
         self.warming: list[futures.Future] = []
 
-    def start(self, task: Callable[..., Any], piece: Piece) -> None:
+    def start(self, task: Callable[..., Any], parcel: Parcel) -> None:
         from joblib.externals import loky
 
         self.lifeline = multiprocessing.Pipe(duplex=False)
@@ -50,14 +50,14 @@ class Processes:
             self.count, initializer=_follow_parent, initargs=self.lifeline[:1]
         )
         with _interrupts_ignored():  # which the processes inherit: Ctrl-C is for the parent to handle
-            self.warming = [self.submit(task, piece) for _ in range(self.count)]
+            self.warming = [self.submit(task, parcel) for _ in range(self.count)]
 
     def ready(self) -> int:
         return 0 if self.broken else sum(future.done() and not future.exception() for future in self.warming)
 
-    def submit(self, task: Callable[..., Any], piece: Piece) -> futures.Future:
+    def submit(self, task: Callable[..., Any], parcel: Parcel) -> futures.Future:
         try:
-            return self.pool.submit(task, piece, 1)
+            return self.pool.submit(task, parcel, 1)
         except (RuntimeError, OSError) as error:
             refused: futures.Future = futures.Future()
             refused.set_exception(error)

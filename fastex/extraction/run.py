@@ -13,21 +13,21 @@ from fastex.descriptors import Descriptor
 from fastex.errors import FastexError
 from fastex.extraction.cautions import Cautions
 from fastex.extraction.job import Job, survey
-from fastex.extraction.workers import run_pieces
-from fastex.grey.levels import Range, column_names, settle
-from fastex.reading.source import Source
+from fastex.extraction.spreading import run_parcels
+from fastex.inputs.levels import Range, column_names, settle
+from fastex.inputs.sources.source import Source
 from fastex.storing import Table, load
 from fastex.storing.layout import assemble
 from fastex.storing.output import open_output
-from fastex.storing.rows import Block, Header, Rows
+from fastex.storing.rows import Columns, Header, Rows
 from fastex.storing.stores import MemoryStore
 
-_PIECE_VALUES = 2**21
+_PARCEL_VALUES = 2**21
 
 
 def settle_source(source: Source, value_range: Any, threads: int | None, client: Any) -> Range:
     count = source.count
-    read_all = None if count is None else lambda: run_pieces(survey, source, None, count, threads, client)
+    read_all = None if count is None else lambda: run_parcels(survey, source, None, count, threads, client)
     return settle(value_range, source.sample(), read_all)
 
 
@@ -60,7 +60,7 @@ class Run:
             wanted, count = None, 0
             if output.has_rows and source.count:
                 stamps = [
-                    job.stamps(piece) for piece in source.pieces(None, 1 + 2**23 // source.pixels, False)
+                    job.stamps(parcel) for parcel in source.parcels(None, 1 + 2**23 // source.pixels, False)
                 ]
                 wanted = output.unfinished(header, np.concatenate(stamps))
                 count = source.count - len(wanted)
@@ -88,7 +88,7 @@ class Run:
             bool(request),
         )
         blocks = [
-            Block(repr(d), d.full_spec, d.definition, column_names(d.names, channels))
+            Columns(repr(d), d.full_spec, d.definition, column_names(d.names, channels))
             for d in self.descriptors
         ]
         return job, Header(
@@ -99,9 +99,9 @@ class Run:
         source = self.source
         rows_per_item = max(1, source.pixels // math.prod(job.stride)) if job.stride else 1
         width = job.channel_count * sum(len(descriptor.names) for descriptor in self.descriptors)
-        most_items = _PIECE_VALUES // (rows_per_item * width)
+        most_items = _PARCEL_VALUES // (rows_per_item * width)
         kept = 0 if wanted is None or source.count is None else source.count - len(wanted)
-        results = run_pieces(job.rows, source, wanted, most_items, self.threads, self.client)
+        results = run_parcels(job.rows, source, wanted, most_items, self.threads, self.client)
         with contextlib.closing(results), self._bar(kept) as bar:
             for rows, tally in results:
                 yield rows

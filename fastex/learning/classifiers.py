@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fastex.distance import nearest
+from fastex.engine.distance import nearest
 from fastex.errors import FastexError
 from fastex.learning.samples import Block
-from fastex.storing.wording import first_few
+from fastex.wording import first_few
 
 
 def choose_classifier(blocks: Sequence[Block], wanted: str | None) -> str:

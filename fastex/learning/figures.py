@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastex.figures import new_figure
+from fastex.plotting.figures import new_figure
 
 if TYPE_CHECKING:
     from fastex.learning.evaluation import Score
-    from fastex.learning.experiments import Experiment
+    from fastex.learning.papers.experiments import Experiment
 
 NAMED_CLASSES = 70  # more names than this would overlap
 NUMBERED_CLASSES = 30

@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastex.distance import check_histograms, nearest
+from fastex.engine.distance import check_histograms, nearest
 from fastex.errors import FastexError
 
 

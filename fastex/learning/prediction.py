@@ -11,13 +11,13 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.extraction import extract
-from fastex.grey.levels import Range
+from fastex.inputs.levels import Range
+from fastex.inputs.sources.opening import open_source
+from fastex.inputs.sources.source import Source
 from fastex.learning.classifiers import choose_classifier, matrix, train
 from fastex.learning.samples import Samples, labelled_samples
-from fastex.reading.opening import open_source
-from fastex.reading.source import Source
 from fastex.storing import Table
-from fastex.storing.wording import counted
+from fastex.wording import counted
 
 _VALUES_AT_ONCE = 2**23
 

@@ -9,7 +9,7 @@ from fastex.descriptors import parse, resolve
 from fastex.errors import FastexError
 from fastex.storing import Table
 from fastex.storing.table import specs_named
-from fastex.storing.wording import counted, first_few
+from fastex.wording import counted, first_few
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastex.errors import FastexError
+from fastex.inputs.sources.source import TEST, TRAIN
 from fastex.learning.samples import Samples
-from fastex.reading.source import TEST, TRAIN
-from fastex.storing.wording import counted, first_few
+from fastex.wording import counted, first_few
 
 
 class Split(NamedTuple):

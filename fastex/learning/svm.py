@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from fastex.engine.threads import thread_count
 from fastex.learning.splits import Split, at_most, folds
-from fastex.running import thread_count
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from fastex.descriptors import resolve
 from fastex.errors import FastexError
 from fastex.extraction import extract, settle_range
-from fastex.grey.levels import check_channels, column_names
-from fastex.reading.opening import is_path, open_source
+from fastex.inputs.levels import check_channels, column_names
+from fastex.inputs.sources.opening import is_path, open_source
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):

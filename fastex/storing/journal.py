@@ -78,7 +78,7 @@ class Journal:
 
     def append(self, rows: Rows) -> None:
         reasons = json.dumps(rows.reasons).encode()
-        arrays = [rows.index, *(np.ascontiguousarray(block, "<f8") for block in rows.blocks)]
+        arrays = [rows.index, *(np.ascontiguousarray(block, "<f8") for block in rows.values)]
         body: list[Any] = [reasons, *(array.reshape(-1).view(np.uint8) for array in arrays)]
         counts = [sum(map(len, body)), len(rows.index), rows.item_count, len(reasons)]
         checksum = _seed(counts)

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastex.reading.source import NO_PAGE, Catalogue, encode
+from fastex.inputs.sources.source import NO_PAGE, Catalogue, encode
 from fastex.storing.rows import Header, Rows
 from fastex.version import __version__
 
@@ -37,11 +37,11 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
     """Write the table of `count` items, holding one part at a time."""
     census = _take_census(header, count, parts)
     small = {
-        "descriptors": encode(block.spec for block in header.blocks),
-        **{f"columns/{block.spec}": encode(block.names) for block in header.blocks},
+        "descriptors": encode(block.spec for block in header.columns),
+        **{f"columns/{block.spec}": encode(block.names) for block in header.columns},
         "errors/rows": np.array([row for row, _ in census.errors], _INTEGER),
         "errors/reasons": encode(reason for _, reason in census.errors),
-        "run/incomplete": np.zeros(len(header.blocks), _INTEGER),
+        "run/incomplete": np.zeros(len(header.columns), _INTEGER),
     }
     name_type = np.dtype(f"S{len(str(count))}") if catalogue.ids is None else catalogue.ids.dtype
     id_width = name_type.itemsize + sum(len(f"#{key}={most}") for key, most in census.largest.items())
@@ -59,7 +59,7 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
     }
     total = int(census.starts[-1])
     shapes: Shapes = {name: ((total,), dtype) for name, dtype in types.items()}
-    shapes |= {f"features/{block.spec}": ((total, len(block.names)), _FLOAT) for block in header.blocks}
+    shapes |= {f"features/{block.spec}": ((total, len(block.names)), _FLOAT) for block in header.columns}
     shapes |= {name: (values.shape, values.dtype) for name, values in small.items()}
     target.allocate(shapes, _attributes(header, catalogue, count))
 
@@ -75,7 +75,7 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
             **{f"meta/{key}": np.maximum(index[key], 0) for key in places},
             **{name: values[items] for name, values in per_item.items()},
         }
-        for number, (block, values) in enumerate(zip(header.blocks, rows.blocks, strict=True)):
+        for number, (block, values) in enumerate(zip(header.columns, rows.values, strict=True)):
             columns[f"features/{block.spec}"] = values
             small["run/incomplete"][number] += (np.isnan(values).any(axis=1) & ~failed).sum()
         for start, part in _runs(census.starts[items] + _ranks(items)):
@@ -117,7 +117,7 @@ def _attributes(header: Header, catalogue: Catalogue, count: int) -> Attributes:
             "catalogue": catalogue.digest(),
             "items": count,
         },
-        **{f"features/{b.spec}": {"spec": b.full_spec, "definition": b.definition} for b in header.blocks},
+        **{f"features/{b.spec}": {"spec": b.full_spec, "definition": b.definition} for b in header.columns},
     }
 
 

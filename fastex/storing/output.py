@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.reading.listing import is_image_name
-from fastex.reading.source import NO_PAGE, Catalogue
-from fastex.reading.stamps import file_state
+from fastex.inputs.sources.listing import is_image_name
+from fastex.inputs.sources.source import NO_PAGE, Catalogue
+from fastex.inputs.sources.stamps import file_state
 from fastex.storing.hdf5 import FileTarget
 from fastex.storing.journal import Journal
 from fastex.storing.layout import assemble
@@ -187,7 +187,7 @@ class Output:
 
 
 def _widths(header: Header, values: bool) -> list[int]:
-    return [len(block.names) for block in header.blocks] if values else []
+    return [len(block.names) for block in header.columns] if values else []
 
 
 def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -208,6 +208,6 @@ def _published_rows(store: FileStore, header: Header, values: bool) -> Iterator[
                 index[key] = store.read(f"meta/{key}", part)
         paged = np.strings.find(store.read("ids", part), b"#page=") >= 0
         index["page"][~paged] = NO_PAGE
-        blocks = [store.read(f"features/{block.spec}", part) for block in header.blocks] if values else []
+        blocks = [store.read(f"features/{block.spec}", part) for block in header.columns] if values else []
         yield Rows(index, blocks, [], 0)
         start = part.stop

@@ -17,17 +17,17 @@ class Rows:
     """All the rows of some items, in rising order of item."""
 
     index: np.ndarray
-    blocks: list[np.ndarray]  # (R, F) for each descriptor; empty where only the index was asked for
+    values: list[np.ndarray]  # (R, F) for each descriptor; empty where only the index was asked for
     reasons: list[str]  # one for each failed row
     item_count: int  # an item may give no row, as a label image without labels does
 
     def take(self, kept: np.ndarray) -> "Rows":
         """Keep the rows of whole items that have not failed."""
         index = self.index[kept]
-        return Rows(index, [block[kept] for block in self.blocks], [], len(np.unique(index["item"])))
+        return Rows(index, [block[kept] for block in self.values], [], len(np.unique(index["item"])))
 
 
-class Block(NamedTuple):
+class Columns(NamedTuple):
     """The columns of one descriptor."""
 
     spec: str
@@ -40,7 +40,7 @@ class Block(NamedTuple):
 class Header:
     """What a table says of itself."""
 
-    blocks: list[Block]
+    columns: list[Columns]
     settings: dict[str, Any]
     source: str
     request: dict[str, Any]  # equal for two runs that may share rows

@@ -12,7 +12,7 @@ from fastex.errors import FastexError, import_extra
 from fastex.storing.journal import Journal
 from fastex.storing.rows import PLACES
 from fastex.storing.stores import FileStore, MemoryStore
-from fastex.storing.wording import counted, printable
+from fastex.wording import counted, printable
 
 if TYPE_CHECKING:
     from fastex.descriptors import Descriptor

@@ -7,12 +7,12 @@ rows that far apart and sum them down the image; one short inverse transform per
 import numpy as np
 from numba import boolean, int64
 
-from fastex_kernels.blocks import PIECE, Image, is_masked
-from fastex_kernels.compiling import reads, worker, writes
-from fastex_kernels.driver import BATCH, HEIGHT, WIDTH, image_at
-from fastex_kernels.filters import STRIP
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, layout, unpack
+from fastex_kernels.jit.compiling import reads, worker, writes
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, layout, unpack
+from fastex_kernels.loops.driver import BATCH, HEIGHT, WIDTH, image_at
+from fastex_kernels.loops.filters import STRIP
+from fastex_kernels.loops.slabs import PIECE, Image, is_masked
 from fastex_kernels.simd import Vector, lane_numbers, load, multiply_add, repeat, store, view, where
 
 MAX_RADIUS = 256

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
-from fastex_kernels.counting import COUNTER, count, flush, normalise
-from fastex_kernels.drawing import CODES, drawer
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import (
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import COUNTER, count, flush, normalise
+from fastex_kernels.loops.drawing import CODES, drawer
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
     PRECISION,
@@ -21,20 +20,21 @@ from fastex_kernels.ring import (
     sample,
     set_bit,
 )
+from fastex_kernels.loops.slabs import SLAB, Image, Stretch, valid_at
 from fastex_kernels.simd import LANES, Vector, maximum
 
 PLAN = layout(totals=np.int64, threshold=np.int64, ring=RING)  # The threshold is on the scale of samples.
-WORK = layout(block=BLOCK, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
+WORK = layout(slab=SLAB, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
 
 
 @inlined
-def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
-    return load_rings(image, piece, plan.ring, False, work.block, work.offsets)
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Stretch:
+    return load_rings(image, piece, plan.ring, False, work.slab, work.offsets)
 
 
 @inlined
-def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
-    ring, grey, half = plan.ring, work.block.grey, plan.ring.points >> 1
+def _codes_at(at: int, stretch: Stretch, plan: Record, work: Record) -> Vector:
+    ring, grey, half = plan.ring, work.slab.grey, plan.ring.points >> 1
     bar = plan.threshold + TIE
     for point in range(half):
         if on_grid(ring, point):
@@ -53,9 +53,9 @@ def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    run = _prepare(image, piece, plan, work)
-    for at in range(run.start, run.stop, LANES):
-        count(work.counter, _codes_at(at, run, plan, work), valid_at(work.block, at), plan.totals)
+    stretch = _prepare(image, piece, plan, work)
+    for at in range(stretch.start, stretch.stop, LANES):
+        count(work.counter, _codes_at(at, stretch, plan, work), valid_at(work.slab, at), plan.totals)
     flush(work.counter, plan.totals, totals)
 
 

@@ -8,8 +8,9 @@ import math
 
 import numpy as np
 
-from fastex_kernels.blocks import BLOCK, PLANE, Image, Run, count_valid, valid_at
-from fastex_kernels.counting import (
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import (
     COUNTER,
     MOMENTS,
     add_moments,
@@ -20,10 +21,9 @@ from fastex_kernels.counting import (
     normalise,
     real,
 )
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import OFFSETS, RING, TIE, UNIT, load_rings, rotated, sample
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.ring import OFFSETS, RING, TIE, UNIT, load_rings, rotated, sample
+from fastex_kernels.loops.slabs import PLANE, SLAB, Image, Stretch, count_valid, valid_at
 from fastex_kernels.simd import (
     FOLDED,
     LANES,
@@ -56,7 +56,7 @@ PLAN = layout(
     totals=np.int64, threshold=np.float64, invariant=np.int64, starts=np.int64, improved=np.int64, ring=RING
 )
 WORK = layout(
-    block=BLOCK, offsets=OFFSETS, codes=(np.uint32, PLANE), counter=COUNTER, histogram=(np.int64, 2**12)
+    slab=SLAB, offsets=OFFSETS, codes=(np.uint32, PLANE), counter=COUNTER, histogram=(np.int64, 2**12)
 )
 
 Scale = tuple[int, float, float]  # standardised = (sample − origin)·factor + offset
@@ -71,19 +71,19 @@ def _sums_of(pair: int) -> int:
 def _across(at: int, pair: int, scale: Scale, ring: Record, work: Record) -> tuple[Vector, Vector]:
     """δ and g_q; both 0 where the centre does not count."""
     origin, factor, offset = scale
-    near = sample(work.block.grey, at, ring, work.offsets, pair)
-    far = sample(work.block.grey, at, ring, work.offsets, pair + (ring.points >> 1))
-    valid = valid_at(work.block, at)
+    near = sample(work.slab.grey, at, ring, work.offsets, pair)
+    far = sample(work.slab.grey, at, ring, work.offsets, pair + (ring.points >> 1))
+    valid = valid_at(work.slab, at)
     opposite = multiply_add(cast(far - origin, np.float32), factor, offset)
     return where(valid, cast(near - far, np.float32) * factor, 0), where(valid, opposite, 0)
 
 
 @helper
-def _survey(run: Run, pair: int, scale: Scale, ring: Record, work: Record, sums: Array) -> None:
+def _survey(stretch: Stretch, pair: int, scale: Scale, ring: Record, work: Record, sums: Array) -> None:
     cross = differences = opposites = repeat(0, np.float64, FOLDED)
-    for start in range(run.start, run.stop, _SHORT):
+    for start in range(stretch.start, stretch.stop, _SHORT):
         short_cross = short_differences = short_opposites = repeat(0, np.float32, LANES)
-        for at in range(start, min(start + _SHORT, run.stop), LANES):
+        for at in range(start, min(start + _SHORT, stretch.stop), LANES):
             difference, opposite = _across(at, pair, scale, ring, work)
             short_cross = multiply_add(difference, opposite, short_cross)
             short_differences = multiply_add(difference, difference, short_differences)
@@ -103,7 +103,7 @@ def _add_spread(values: Vector, sums: Vector, squares: Vector) -> tuple[Vector, 
 
 
 @helper
-def _set_bits(run: Run, pair: int, scale: Scale, plan: Record, work: Record, sums: Array) -> None:
+def _set_bits(stretch: Stretch, pair: int, scale: Scale, plan: Record, work: Record, sums: Array) -> None:
     """Add the bits of a pair of opposite points to the codes, and sum their spread."""
     cross, differences, opposites = real(sums, _CROSS), real(sums, _DIFFERENCES), real(sums, _OPPOSITES)
     nears = opposites + 2 * cross + differences
@@ -111,13 +111,13 @@ def _set_bits(run: Run, pair: int, scale: Scale, plan: Record, work: Record, sum
     far_slope = (cross + differences) / nears if nears > 0 else 0.0
     bar, near_bit, far_bit = plan.threshold + TIE / UNIT, 1 << pair, 1 << pair + (plan.ring.points >> 1)
     near_sum = near_squares = far_sum = far_squares = repeat(0, np.float64, FOLDED)
-    for at in range(run.start, run.stop, LANES):
+    for at in range(stretch.start, stretch.stop, LANES):
         difference, opposite = _across(at, pair, scale, plan.ring, work)
         near = multiply_add(opposite, near_slope, difference)
         far = (opposite + difference) * far_slope - difference
-        codes = load(work.codes, at - run.start, LANES) if pair else repeat(0, np.uint32, LANES)
+        codes = load(work.codes, at - stretch.start, LANES) if pair else repeat(0, np.uint32, LANES)
         codes = where(near > bar, codes | near_bit, codes)
-        store(work.codes, at - run.start, where(far > bar, codes | far_bit, codes))
+        store(work.codes, at - stretch.start, where(far > bar, codes | far_bit, codes))
         if plan.improved:
             near_sum, near_squares = _add_spread(near, near_sum, near_squares)
             far_sum, far_squares = _add_spread(far, far_sum, far_squares)
@@ -128,24 +128,24 @@ def _set_bits(run: Run, pair: int, scale: Scale, plan: Record, work: Record, sum
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     if stage == 0:
-        add_moments(image, piece, work.block, totals)
+        add_moments(image, piece, work.slab, totals)
         return
     whole, fraction, variance = mean_and_variance(totals)
     gain = _DEVIATION / math.sqrt(variance) if variance > 0 else 0.0
     scale, points = (whole * UNIT, gain / UNIT, _MEAN - gain * fraction), plan.ring.points
-    run = load_rings(image, piece, plan.ring, False, work.block, work.offsets)
+    stretch = load_rings(image, piece, plan.ring, False, work.slab, work.offsets)
     if stage == 1:
-        totals[_CENTRES] += count_valid(work.block.valid, run)
+        totals[_CENTRES] += count_valid(work.slab.valid, stretch)
         for pair in range(points >> 1):
-            _survey(run, pair, scale, plan.ring, work, totals[_sums_of(pair) :])
+            _survey(stretch, pair, scale, plan.ring, work, totals[_sums_of(pair) :])
         return
     for pair in range(points >> 1):
-        _set_bits(run, pair, scale, plan, work, totals[_sums_of(pair) :])
+        _set_bits(stretch, pair, scale, plan, work, totals[_sums_of(pair) :])
     bins = plan.totals - COUNTS
-    for at in range(run.start, run.stop, LANES):
-        codes = load(work.codes, at - run.start, LANES)
+    for at in range(stretch.start, stretch.stop, LANES):
+        codes = load(work.codes, at - stretch.start, LANES)
         for start in range(0, points if plan.invariant else 1, plan.starts):
-            count(work.counter, rotated(codes, start, points) & (bins - 1), valid_at(work.block, at), bins)
+            count(work.counter, rotated(codes, start, points) & (bins - 1), valid_at(work.slab, at), bins)
     flush(work.counter, bins, totals[COUNTS:])
 
 

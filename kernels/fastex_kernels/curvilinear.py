@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from fastex_kernels.blocks import Image, Run, count_valid
-from fastex_kernels.counting import add_real, real
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper
-from fastex_kernels.pairs import PAIR_PLANES, STEPS, load_pairs
-from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.jit.helpers import helper
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import add_real, real
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.pairs import PAIR_PLANES, STEPS, load_pairs
+from fastex_kernels.loops.slabs import Image, Stretch, count_valid
 from fastex_kernels.simd import (
     FOLDED,
     LANES,
@@ -41,7 +41,7 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
             lengths += partial_sum(
                 where(load(pairs.valid, at, LANES) != 0, square_root(multiply_add(rise, rise, ground)), 0)
             )
-        totals[3 * direction] += count_valid(pairs.valid, Run(0, pairs.size, 0))
+        totals[3 * direction] += count_valid(pairs.valid, Stretch(0, pairs.size, 0))
         add_real(totals, 3 * direction + 1, total(lengths))
 
 

@@ -8,22 +8,11 @@ import math
 
 import numpy as np
 
-from fastex_kernels.blocks import (
-    BLOCK,
-    Area,
-    Image,
-    Run,
-    centres,
-    count_valid,
-    erode,
-    grown,
-    is_masked,
-    load_centres,
-    require,
-)
-from fastex_kernels.counting import MOMENTS, add_moments, add_real, real
-from fastex_kernels.driver import kernel
-from fastex_kernels.filters import (
+from fastex_kernels.jit.helpers import helper
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import MOMENTS, add_moments, add_real, real
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.filters import (
     CENTRED,
     FILTERED_ROWS,
     ROW,
@@ -33,8 +22,19 @@ from fastex_kernels.filters import (
     remove_mean,
     valid_in_strip,
 )
-from fastex_kernels.helpers import helper
-from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.loops.slabs import (
+    SLAB,
+    Area,
+    Image,
+    Stretch,
+    centres,
+    count_valid,
+    erode,
+    grown,
+    is_masked,
+    load_centres,
+    require,
+)
 from fastex_kernels.simd import FOLDED, partial_sum, repeat, store, total, where
 
 MAX_WAVELENGTHS = MAX_ORIENTATIONS = 16
@@ -50,12 +50,12 @@ PLAN = layout(
     along_rows=(np.float32, (_MAX_GROUPS, *TAPS)),
     along_columns=(np.float32, (_MAX_GROUPS, *TAPS)),
 )
-WORK = layout(block=BLOCK, centred=CENTRED, rows=FILTERED_ROWS)
+WORK = layout(slab=SLAB, centred=CENTRED, rows=FILTERED_ROWS)
 
 
 @helper
 def _add_strip(
-    run: Run, area: Area, left: int, group: int, plan: Record, work: Record, totals: Array
+    stretch: Stretch, area: Area, left: int, group: int, plan: Record, work: Record, totals: Array
 ) -> None:
     reach, columns, across, down = (
         plan.reaches[group],
@@ -65,12 +65,14 @@ def _add_strip(
     )
     level = upright = rising = falling = repeat(0, np.float64, FOLDED)
     for row in range(-2 * reach, area.height):
-        filtered = filter_at(work.centred, run.start + (row + reach) * run.pitch + left, 1, across, reach)
+        filtered = filter_at(
+            work.centred, stretch.start + (row + reach) * stretch.pitch + left, 1, across, reach
+        )
         for index in range(4):
             store(work.rows, (row + 2 * reach) * ROW + index * STRIP, filtered[index])
         if row < 0:
             continue
-        at, valid = (row + reach) * ROW, valid_in_strip(work.block.valid, run, area, row, left)
+        at, valid = (row + reach) * ROW, valid_in_strip(work.slab.valid, stretch, area, row, left)
         if columns[0] >= 0:
             response = filter_at(work.rows, at, ROW, down, reach)[0]
             level += partial_sum(where(valid, response * response, 0))
@@ -89,20 +91,20 @@ def _add_strip(
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     if stage == 0:
-        add_moments(image, piece, work.block, totals)
+        add_moments(image, piece, work.slab, totals)
         return
-    area, block = centres(image, piece, plan.border), work.block
+    area, slab = centres(image, piece, plan.border), work.slab
     if area.height == 0:
         return
-    run, around = load_centres(image, piece, plan.border, block), grown(area, plan.border)
+    stretch, around = load_centres(image, piece, plan.border, slab), grown(area, plan.border)
     if is_masked(image):
-        erode(block.inside, around, 2 * plan.border + 1)
-        require(block.valid, run, block.inside, -run.start)
-    totals[_CENTRES] += count_valid(block.valid, run)
-    remove_mean(block.grey, around, totals, work.centred)
+        erode(slab.inside, around, 2 * plan.border + 1)
+        require(slab.valid, stretch, slab.inside, -stretch.start)
+    totals[_CENTRES] += count_valid(slab.valid, stretch)
+    remove_mean(slab.grey, around, totals, work.centred)
     for left in range(0, area.width, STRIP):
         for group in range(plan.groups):
-            _add_strip(run, area, left, group, plan, work, totals)
+            _add_strip(stretch, area, left, group, plan, work, totals)
 
 
 @helper

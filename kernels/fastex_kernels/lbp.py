@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from fastex_kernels.blocks import BLOCK, Image, Run, valid_at
-from fastex_kernels.counting import COUNTER, count, flush, normalise
-from fastex_kernels.drawing import CODES, drawer
-from fastex_kernels.driver import kernel
-from fastex_kernels.embedding import describer
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import (
+from fastex_kernels.jit.embedding import describer
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import COUNTER, count, flush, normalise
+from fastex_kernels.loops.drawing import CODES, drawer
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
     RING,
@@ -25,6 +24,7 @@ from fastex_kernels.ring import (
     sample,
     set_bit,
 )
+from fastex_kernels.loops.slabs import SLAB, Image, Stretch, valid_at
 from fastex_kernels.simd import LANES, Vector, cast, load, minimum, repeat, where
 
 MAPPINGS = ("riu2", "u2", "ri", "none")
@@ -33,7 +33,7 @@ _MAX_RI_BINS = 4116  # At 16 points.
 
 # `totals` is the number of possible codes; for "ri", `occurring` lists those that get a column.
 PLAN = layout(totals=np.int64, mapping=np.int64, ring=RING, occurring=(np.uint16, _MAX_RI_BINS))
-WORK = layout(block=BLOCK, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
+WORK = layout(slab=SLAB, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODES)
 
 
 @inlined
@@ -74,21 +74,21 @@ def _mapped(plan: Record, bits: Array) -> Vector:
 
 
 @inlined
-def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
-    return load_rings(image, piece, plan.ring, True, work.block, work.offsets)
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Stretch:
+    return load_rings(image, piece, plan.ring, True, work.slab, work.offsets)
 
 
 @inlined
-def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
-    compare_ring(work.block.grey, at, plan.ring, work.offsets, work.bits)
+def _codes_at(at: int, stretch: Stretch, plan: Record, work: Record) -> Vector:
+    compare_ring(work.slab.grey, at, plan.ring, work.offsets, work.bits)
     return _mapped(plan, work.bits)
 
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    run = _prepare(image, piece, plan, work)
-    for at in range(run.start, run.stop, LANES):
-        count(work.counter, _codes_at(at, run, plan, work), valid_at(work.block, at), plan.totals)
+    stretch = _prepare(image, piece, plan, work)
+    for at in range(stretch.start, stretch.stop, LANES):
+        count(work.counter, _codes_at(at, stretch, plan, work), valid_at(work.slab, at), plan.totals)
     flush(work.counter, plan.totals, totals)
 
 

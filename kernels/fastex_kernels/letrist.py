@@ -8,12 +8,35 @@ import math
 
 import numpy as np
 
-from fastex_kernels.blocks import (
-    BLOCK,
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import (
+    COUNTER,
+    MOMENTS,
+    add_moments,
+    add_real,
+    count,
+    flush,
+    normalise_each,
+    real,
+)
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.filters import (
+    CENTRED,
+    FILTERED_ROWS,
+    ROW,
+    STRIP,
+    TAPS,
+    filter_at,
+    remove_mean,
+    valid_in_strip,
+)
+from fastex_kernels.loops.slabs import (
     PIECE,
+    SLAB,
     Area,
     Image,
-    Run,
+    Stretch,
     centres,
     copy_padded,
     count_valid,
@@ -25,29 +48,6 @@ from fastex_kernels.blocks import (
     piece_count,
     require,
 )
-from fastex_kernels.counting import (
-    COUNTER,
-    MOMENTS,
-    add_moments,
-    add_real,
-    count,
-    flush,
-    normalise_each,
-    real,
-)
-from fastex_kernels.driver import kernel
-from fastex_kernels.filters import (
-    CENTRED,
-    FILTERED_ROWS,
-    ROW,
-    STRIP,
-    TAPS,
-    filter_at,
-    remove_mean,
-    valid_in_strip,
-)
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     FOLDED,
     LANES,
@@ -79,7 +79,7 @@ _PLANE = PIECE * PIECE + 3 * SLACK
 
 PLAN = layout(totals=np.int64, taps=(np.float32, (3, *TAPS)))  # Taps 0, 1 and 3 are k₀, k₂ and k₁.
 WORK = layout(
-    block=BLOCK,
+    slab=SLAB,
     centred=CENTRED,
     rows=FILTERED_ROWS,
     gradients=(np.float32, 3 * _PLANE),
@@ -116,14 +116,14 @@ def _ratio_level(gradient: Vector, anisotropy: Vector) -> Vector:
 
 @helper
 def _filter_strip(
-    run: Run, area: Area, left: int, scale: int, keep: bool, taps: Array, work: Record
+    stretch: Stretch, area: Area, left: int, scale: int, keep: bool, taps: Array, work: Record
 ) -> tuple[float, float]:
     """Sum one strip's gradient and anisotropy at one scale and, if `keep`, fill the planes."""
     reach = 3 * SIGMAS[scale]
     gradients = anisotropies = repeat(0, np.float64, FOLDED)
     for row in range(-2 * reach, area.height):
         smooth, curve, _, slope = filter_at(
-            work.centred, run.start + (row + reach) * run.pitch + left, 1, taps, reach
+            work.centred, stretch.start + (row + reach) * stretch.pitch + left, 1, taps, reach
         )
         at = (row + 2 * reach) * ROW
         store(work.rows, at, smooth)
@@ -137,7 +137,7 @@ def _filter_strip(
         gradient = _length(lx, ly)
         lxx = filter_at(work.rows, at + 2 * STRIP, ROW, taps, reach)[0]
         anisotropy = _length(lxx - lyy, lxy + lxy)
-        valid, to = valid_in_strip(work.block.valid, run, area, row, left), row * area.width + left
+        valid, to = valid_in_strip(work.slab.valid, stretch, area, row, left), row * area.width + left
         gradients += partial_sum(where(valid, gradient, 0))
         anisotropies += partial_sum(where(valid, anisotropy, 0))
         if not keep:
@@ -155,20 +155,20 @@ def _filter_strip(
 def _filter(
     image: Image, area: Area, survey: bool, keep: bool, plan: Record, work: Record, totals: Array
 ) -> None:
-    around, block = grown(area, _BORDER), work.block
-    copy_padded(image.pixels, image, around, False, block.grey)
-    remove_mean(block.grey, around, totals, work.centred)
-    run = mark_centres(block.valid, area, around)
+    around, slab = grown(area, _BORDER), work.slab
+    copy_padded(image.pixels, image, around, False, slab.grey)
+    remove_mean(slab.grey, around, totals, work.centred)
+    stretch = mark_centres(slab.valid, area, around)
     if is_masked(image):
-        copy_padded(image.mask, image, around, False, block.inside)
-        erode(block.inside, around, 2 * _BORDER + 1)
-        require(block.valid, run, block.inside, -run.start)
+        copy_padded(image.mask, image, around, False, slab.inside)
+        erode(slab.inside, around, 2 * _BORDER + 1)
+        require(slab.valid, stretch, slab.inside, -stretch.start)
     if survey:
-        totals[_CENTRES] += count_valid(block.valid, run)
+        totals[_CENTRES] += count_valid(slab.valid, stretch)
     # From right to left, since the last strip spills into the start of the next row.
     for left in range((area.width - 1) // STRIP * STRIP, -1, -STRIP):
         for scale in range(3):
-            gradient, anisotropy = _filter_strip(run, area, left, scale, keep, plan.taps[scale], work)
+            gradient, anisotropy = _filter_strip(stretch, area, left, scale, keep, plan.taps[scale], work)
             if survey:
                 add_real(totals, _SUMS + 4 * scale, gradient)
                 add_real(totals, _SUMS + 4 * scale + 2, anisotropy)
@@ -191,7 +191,7 @@ def _level(work: Record, at: int, bars: tuple[float, float]) -> Vector:
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     if stage == 0:
-        add_moments(image, piece, work.block, totals)
+        add_moments(image, piece, work.slab, totals)
         return
     area = centres(image, piece, 0)
     alone = piece_count(image.height, image.width) == 1

@@ -1,29 +1,29 @@
 """Counting the turns of a smoothed grey along every line of four directions.
 
 A line must be walked in order, so the lanes of a vector follow different lines. Strips of lines are
-copied to a block with one step to a row: transposed for 0°, and sheared for the diagonals. A
+copied to a slab with one step to a row: transposed for 0°, and sheared for the diagonals. A
 diagonal that leaves the image comes back on the other side as a new line.
 """
 
 import numpy as np
 
-from fastex_kernels.blocks import (
-    BLOCK,
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.pairs import STEPS
+from fastex_kernels.loops.slabs import (
     PIECE,
+    SLAB,
     Area,
     Image,
     copy_area,
-    copy_run,
+    copy_bytes,
     divide_up,
     fetch_ahead,
     fill,
     is_masked,
     piece_count,
 )
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.pairs import STEPS
-from fastex_kernels.records import Array, Record, layout
 from fastex_kernels.simd import (
     LANES,
     cast,
@@ -39,12 +39,12 @@ from fastex_kernels.simd import (
 )
 
 TOTALS = 2 * len(STEPS)  # For each direction, its extrema and its pixels.
-_LINE_START = 2  # In the block's `inside`, beside 0 and 1.
+_LINE_START = 2  # In the slab's `inside`, beside 0 and 1.
 _WORD_BYTES = 8 * LANES
 
 PLAN = layout(totals=np.int64, threshold=np.int64)
 WORK = layout(
-    block=BLOCK,
+    slab=SLAB,
     words=(np.uint8, 8 * PIECE),
     smoothed=(np.int16, PIECE),  # In half grey levels.
     last_move=(np.int16, PIECE),
@@ -54,7 +54,7 @@ WORK = layout(
 
 @helper
 def _transpose(source: Array, width: int, area: Area, work: Record, plane: Array) -> None:
-    compact = work.block.valid
+    compact = work.slab.valid
     copy_area(source, width, area, compact)
     for left in range(0, area.width, 8):
         for row in range(area.height):
@@ -67,7 +67,7 @@ def _transpose(source: Array, width: int, area: Area, work: Record, plane: Array
 
 @helper
 def _shear(source: Array, image: Image, across: int, strip: Area, plane: Array) -> None:
-    """Copy the steps of a strip whose lines run up the image, moving `across` with each."""
+    """Copy the steps of a strip whose lines go up the image, moving `across` with each."""
     left = (strip.left + strip.top * across) % image.width
     for step in range(strip.height):
         start, head = (
@@ -75,8 +75,8 @@ def _shear(source: Array, image: Image, across: int, strip: Area, plane: Array) 
             min(strip.width, image.width - left),
         )
         fetch_ahead(source, start + left, head, across - image.width)
-        copy_run(source, start + left, head, plane, step * PIECE)
-        copy_run(source, start, strip.width - head, plane, step * PIECE + head)
+        copy_bytes(source, start + left, head, plane, step * PIECE)
+        copy_bytes(source, start, strip.width - head, plane, step * PIECE + head)
         left += across
         left = 0 if left == image.width else image.width - 1 if left < 0 else left
 
@@ -95,32 +95,32 @@ def _mark_line_starts(image: Image, across: int, strip: Area, inside: Array) -> 
 @inlined
 def _load(image: Image, direction: int, strip: Area, work: Record) -> None:
     """A strip's rows are steps, and its columns lines."""
-    block, across = work.block, STEPS[direction][1]
+    slab, across = work.slab, STEPS[direction][1]
     if not is_masked(image):
-        fill(block.inside, 0, strip.height * PIECE, 1)
+        fill(slab.inside, 0, strip.height * PIECE, 1)
     if direction == 0:
         area = Area(strip.left, strip.top, strip.width, strip.height)
-        _transpose(image.pixels, image.width, area, work, block.grey)
+        _transpose(image.pixels, image.width, area, work, slab.grey)
         if is_masked(image):
-            _transpose(image.mask, image.width, area, work, block.inside)
+            _transpose(image.mask, image.width, area, work, slab.inside)
         return
-    _shear(image.pixels, image, across, strip, block.grey)
+    _shear(image.pixels, image, across, strip, slab.grey)
     if is_masked(image):
-        _shear(image.mask, image, across, strip, block.inside)
+        _shear(image.mask, image, across, strip, slab.inside)
     if across:
-        _mark_line_starts(image, across, strip, block.inside)
+        _mark_line_starts(image, across, strip, slab.inside)
 
 
 @inlined
 def _walk(strip: Area, first: int, threshold: int, work: Record, totals: Array) -> None:
-    """Take a vector of lines through the block."""
+    """Take a vector of lines through the slab."""
     smoothed, last_move = load(work.smoothed, first, LANES), load(work.last_move, first, LANES)
     was_inside = load(work.was_inside, first, LANES)
     extrema = pixels = repeat(0, np.int16, LANES)
     for at in range(first, strip.height * PIECE, PIECE):
         inside, value = (
-            load(work.block.inside, at, LANES),
-            cast(load(work.block.grey, at, LANES), np.int16) * 2,
+            load(work.slab.inside, at, LANES),
+            cast(load(work.slab.grey, at, LANES), np.int16) * 2,
         )
         goes_on = (inside == 1) & (was_inside != 0)
         moved = minimum(maximum(smoothed, value - threshold), value + threshold)

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numba import int64
 
-from fastex_kernels.blocks import Image, centres, divide_up, is_masked
-from fastex_kernels.counting import COPIES, add_real, real
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import CACHE_LINE, Array, Record, layout
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import CACHE_LINE, Array, Record, layout
+from fastex_kernels.loops.counting import COPIES, add_real, real
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.slabs import Image, centres, divide_up, is_masked
 from fastex_kernels.simd import (
     FOLDED,
     LANES,

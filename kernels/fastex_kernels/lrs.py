@@ -6,13 +6,13 @@ pixel, and a bin's count is the number of ones in the AND of four such planes.
 
 import numpy as np
 
-from fastex_kernels.blocks import BLOCK, Image, Run, is_masked, load_centres, require, valid_at
-from fastex_kernels.counting import COUNTER, count, flush, normalise_each
-from fastex_kernels.drawing import CODES, drawer
-from fastex_kernels.driver import kernel
-from fastex_kernels.embedding import describer
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.records import Array, Record, layout
+from fastex_kernels.jit.embedding import describer
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import COUNTER, count, flush, normalise_each
+from fastex_kernels.loops.drawing import CODES, drawer
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.slabs import SLAB, Image, Stretch, is_masked, load_centres, require, valid_at
 from fastex_kernels.simd import (
     LANES,
     Vector,
@@ -35,16 +35,16 @@ _WORDS = LANES // 8
 _GROUPS = 32  # Packed at a time, to stay in the first cache.
 
 PLAN = layout(totals=np.int64, tolerance=np.int64, distances=(np.int64, MAX_DISTANCES))
-WORK = layout(block=BLOCK, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, codes=CODES)
+WORK = layout(slab=SLAB, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, codes=CODES)
 
 
 @helper
-def _load(image: Image, piece: int, distance: int, block: Record) -> Run:
-    run = load_centres(image, piece, distance, block)
+def _load(image: Image, piece: int, distance: int, slab: Record) -> Stretch:
+    stretch = load_centres(image, piece, distance, slab)
     if is_masked(image):
-        for offset in (0, distance, -distance * run.pitch, -distance, distance * run.pitch):
-            require(block.valid, run, block.inside, offset)
-    return run
+        for offset in (0, distance, -distance * stretch.pitch, -distance, distance * stretch.pitch):
+            require(slab.valid, stretch, slab.inside, offset)
+    return stretch
 
 
 @inlined
@@ -61,20 +61,20 @@ def _relation(
 
 @inlined
 def _pack(
-    block: Record, run: Run, start: int, groups: int, distance: int, tolerance: int, planes: Array
+    slab: Record, stretch: Stretch, start: int, groups: int, distance: int, tolerance: int, planes: Array
 ) -> None:
     """For each group, nine registers of bits: below and above for each side, then valid."""
     for step in range(8 * groups):
         at = start + step * LANES
         to = (step >> 3) * 9 * LANES + (step & 7) * _WORDS
-        if at >= run.stop:
+        if at >= stretch.stop:
             store(planes, to + 8 * LANES, repeat(0, np.uint8, _WORDS))
             continue
         for side in range(4):
-            below, above = _relation(block.grey, at, side, distance, run.pitch, tolerance)
+            below, above = _relation(slab.grey, at, side, distance, stretch.pitch, tolerance)
             store(planes, to + 2 * side * LANES, view(below, np.uint8))
             store(planes, to + (2 * side + 1) * LANES, view(above, np.uint8))
-        store(planes, to + 8 * LANES, view(valid_at(block, at), np.uint8))
+        store(planes, to + 8 * LANES, view(valid_at(slab, at), np.uint8))
 
 
 @inlined
@@ -131,21 +131,21 @@ def _code(grey: Array, at: int, distance: int, pitch: int, tolerance: int) -> Ve
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
-    block, tolerance = work.block, plan.tolerance
+    slab, tolerance = work.slab, plan.tolerance
     for index in range(plan.totals // BINS):
         distance, counts = plan.distances[index], totals[index * BINS :]
-        run = _load(image, piece, distance, block)
+        stretch = _load(image, piece, distance, slab)
         if LANES == 64:
-            for start in range(run.start, run.stop, _GROUPS * _GROUP):
-                groups = min(_GROUPS, (run.stop - start + _GROUP - 1) // _GROUP)
-                _pack(block, run, start, groups, distance, tolerance, work.planes)
+            for start in range(stretch.start, stretch.stop, _GROUPS * _GROUP):
+                groups = min(_GROUPS, (stretch.stop - start + _GROUP - 1) // _GROUP)
+                _pack(slab, stretch, start, groups, distance, tolerance, work.planes)
                 _count(work.planes, groups, counts)
         else:
-            for at in range(run.start, run.stop, LANES):
+            for at in range(stretch.start, stretch.stop, LANES):
                 count(
                     work.counter,
-                    _code(block.grey, at, distance, run.pitch, tolerance),
-                    valid_at(block, at),
+                    _code(slab.grey, at, distance, stretch.pitch, tolerance),
+                    valid_at(slab, at),
                     BINS,
                 )
             flush(work.counter, BINS, counts)
@@ -157,13 +157,13 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
 
 
 @inlined
-def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Run:
-    return _load(image, piece, plan.distances[0], work.block)
+def _prepare(image: Image, piece: int, plan: Record, work: Record) -> Stretch:
+    return _load(image, piece, plan.distances[0], work.slab)
 
 
 @inlined
-def _codes_at(at: int, run: Run, plan: Record, work: Record) -> Vector:
-    return cast(_code(work.block.grey, at, plan.distances[0], run.pitch, plan.tolerance), np.uint32)
+def _codes_at(at: int, stretch: Stretch, plan: Record, work: Record) -> Vector:
+    return cast(_code(work.slab.grey, at, plan.distances[0], stretch.pitch, plan.tolerance), np.uint32)
 
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish)

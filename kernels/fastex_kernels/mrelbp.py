@@ -2,31 +2,12 @@
 
 import numpy as np
 
-from fastex_kernels.blocks import (
-    BLOCK,
-    PLANE,
-    Area,
-    Image,
-    Run,
-    centres,
-    copy_padded,
-    copy_run,
-    count_valid,
-    erode,
-    fill,
-    grown,
-    is_masked,
-    mark_centres,
-    overlap,
-    require,
-    sum_valid,
-)
-from fastex_kernels.counting import COUNTER, count, flush, normalise_each
-from fastex_kernels.driver import kernel
-from fastex_kernels.helpers import helper, inlined
-from fastex_kernels.medians import HISTORY, median_3, median_5, median_7, median_9
-from fastex_kernels.records import Array, Record, layout
-from fastex_kernels.ring import (
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.loops.counting import COUNTER, count, flush, normalise_each
+from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.medians import HISTORY, median_3, median_5, median_7, median_9
+from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
     RING,
@@ -38,6 +19,25 @@ from fastex_kernels.ring import (
     riu2,
     sample,
     set_bit,
+)
+from fastex_kernels.loops.slabs import (
+    PLANE,
+    SLAB,
+    Area,
+    Image,
+    Stretch,
+    centres,
+    copy_bytes,
+    copy_padded,
+    count_valid,
+    erode,
+    fill,
+    grown,
+    is_masked,
+    mark_centres,
+    overlap,
+    require,
+    sum_valid,
 )
 from fastex_kernels.simd import LANES, Vector, cast, load, repeat, store
 
@@ -59,7 +59,7 @@ _SCALE = layout(
     offsets=OFFSETS,
 )
 WORK = layout(
-    block=BLOCK,
+    slab=SLAB,
     history=HISTORY,
     first=_SCALE,
     second=_SCALE,
@@ -78,21 +78,21 @@ def _load(image: Image, piece: int, every_median: bool, plan: Record, work: Reco
     around = grown(
         overlap(grown(centres(image, piece, 0), RADII[-1]), 0, 0, image.height, image.width), _MARGIN
     )
-    block, rings = work.block, plan.rings
-    copy_padded(image.pixels, image, around, True, block.grey)
-    median_3(block.grey, around, _MARGIN, work.history, work.first.medians)
+    slab, rings = work.slab, plan.rings
+    copy_padded(image.pixels, image, around, True, slab.grey)
+    median_3(slab.grey, around, _MARGIN, work.history, work.first.medians)
     if every_median:
-        median_5(block.grey, around, _MARGIN, work.history, work.second.medians)
-        median_7(block.grey, around, _MARGIN, work.history, work.third.medians)
-        median_9(block.grey, around, _MARGIN, work.history, work.fourth.medians)
+        median_5(slab.grey, around, _MARGIN, work.history, work.second.medians)
+        median_7(slab.grey, around, _MARGIN, work.history, work.third.medians)
+        median_9(slab.grey, around, _MARGIN, work.history, work.fourth.medians)
     if is_masked(image):
-        copy_padded(image.mask, image, around, True, block.inside)
+        copy_padded(image.mask, image, around, True, slab.inside)
     for index, scale in enumerate((work.first, work.second, work.third, work.fourth)):
         place_ring((rings.first, rings.second, rings.third, rings.fourth)[index], around.width, scale.offsets)
         if is_masked(image):
-            erode(block.inside, around, 3)  # Each median is two wider than the last.
-            copy_run(
-                block.inside, 0, around.height * around.width, scale.inside, (index + 1) * (around.width + 1)
+            erode(slab.inside, around, 3)  # Each median is two wider than the last.
+            copy_bytes(
+                slab.inside, 0, around.height * around.width, scale.inside, (index + 1) * (around.width + 1)
             )
     return around
 
@@ -125,12 +125,12 @@ def _mark(
 ) -> None:
     """Find the centres of one radius."""
     fill(scale.valid, 0, around.height * around.width, 0)
-    run = mark_centres(scale.valid, area, around) if area.height else Run(0, 0, around.width)
-    scale.start, scale.stop = run.start, run.stop
+    stretch = mark_centres(scale.valid, area, around) if area.height else Stretch(0, 0, around.width)
+    scale.start, scale.stop = stretch.start, stretch.stop
     if is_masked(image):
-        require(scale.valid, run, work.first.inside, 0)
-        require_ring(scale.valid, run, scale.inside, ring, scale.offsets)
-        require_ring(scale.valid, run, inner.inside, inner_ring, inner.offsets)
+        require(scale.valid, stretch, work.first.inside, 0)
+        require_ring(scale.valid, stretch, scale.inside, ring, scale.offsets)
+        require_ring(scale.valid, stretch, inner.inside, inner_ring, inner.offsets)
 
 
 @helper
@@ -151,9 +151,9 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
             work,
         )
         if stage == 0:
-            run = Run(scale.start, scale.stop, around.width)
-            totals[_CENTRES + index] += count_valid(scale.valid, run)
-            totals[_GREYS + index] += sum_valid(work.first.medians, scale.valid, run)
+            stretch = Stretch(scale.start, scale.stop, around.width)
+            totals[_CENTRES + index] += count_valid(scale.valid, stretch)
+            totals[_GREYS + index] += sum_valid(work.first.medians, scale.valid, stretch)
         else:
             scale.bright = least_grey_reaching(totals[_GREYS + index] / max(totals[_CENTRES + index], 1))
     if stage == 0:

@@ -3,7 +3,7 @@ import re
 import numpy as np
 
 import fastex as fx
-from fastex import demo
+from fastex.cli import demo_textures as demo
 from tests.learning.photos import run
 
 

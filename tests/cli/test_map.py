@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import fastex as fx
-from fastex.maps import map_figure
+from fastex.plotting.maps import map_figure
 from tests.files import noise, save
 from tests.learning.photos import refusal, run
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from fastex.learning import experiments, published
+from fastex.learning.papers import experiments, published
 from tests.learning.photos import refusal, run, save, textures
 
 IMAGES, LABELS = textures(5)

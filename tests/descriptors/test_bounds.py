@@ -7,8 +7,8 @@ import numba
 import numpy as np
 import pytest
 
-from fastex.batch import Batch
 from fastex.descriptors import REGISTRY
+from fastex.engine.batch import Batch
 
 
 @pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
@@ -16,7 +16,7 @@ from fastex.descriptors import REGISTRY
 @pytest.mark.parametrize("threads", [1, 2])
 def test_a_buffer_two_rows_short_raises(kind, threads, monkeypatch):
     # A kernel stopped half way leaves counts in its scratch memory, which later tests must not inherit.
-    monkeypatch.setattr("fastex.computing._per_thread", threading.local())
+    monkeypatch.setattr("fastex.engine.computing._per_thread", threading.local())
     batch = Batch.of_stack(np.zeros((20, 128, 128), np.uint8))
     # A view of the whole buffer, so that an unchecked read fails this test and harms nothing.
     short = dataclasses.replace(batch, pixels=batch.pixels[: -2 * 128])

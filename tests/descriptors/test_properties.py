@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastex as fx
-from fastex import running
 from fastex.descriptors import REGISTRY, parse
+from fastex.engine import threads as running
 from tests.descriptors import draws
 from tests.descriptors.agreement import DECIDED_IN_INTEGERS, assert_close, histograms
 

@@ -16,19 +16,19 @@ LBP = fx.LBP()
 
 
 class Watch:
-    """Makes pieces of two items, notes which are computed, and calls `before` ahead of each."""
+    """Makes parcels of two items, notes which are computed, and calls `before` ahead of each."""
 
     def __init__(self, monkeypatch):
         self.items, self.before = [], lambda: None
         compute = Job.rows
 
-        def rows(job, piece, threads):
+        def rows(job, parcel, threads):
             self.before()
-            self.items += piece.items.tolist()
-            return compute(job, piece, threads)
+            self.items += parcel.items.tolist()
+            return compute(job, parcel, threads)
 
         monkeypatch.setattr(Job, "rows", rows)
-        monkeypatch.setattr("fastex.extraction.run._PIECE_VALUES", 2 * len(LBP.names))
+        monkeypatch.setattr("fastex.extraction.run._PARCEL_VALUES", 2 * len(LBP.names))
 
     def run(self, *arguments, **options):
         self.items = []
@@ -198,7 +198,7 @@ def test_a_full_disk_loses_nothing(tmp_path):
     script = """
 import os, resource, fastex as fx, fastex.extraction.run, fastex.storing.output as output
 fx.extract("in.npy", "lbp", threads=1)
-fastex.extraction.run._PIECE_VALUES = 1000
+fastex.extraction.run._PARCEL_VALUES = 1000
 def attempt():
     try:
         fx.extract("in.npy", "lbp", out="f.h5", threads=1)

@@ -11,7 +11,7 @@ import pytest
 import fastex_kernels
 
 CALLEE = """
-from fastex_kernels.helpers import helper
+from fastex_kernels.jit.helpers import helper
 
 @helper
 def answer():
@@ -20,14 +20,14 @@ def answer():
 CALLER = """
 import numpy as np
 from fastex_kernels.callee import answer
-from fastex_kernels.compiling import worker, writes
+from fastex_kernels.jit.compiling import worker, writes
 
 @worker(writes(np.int64))
 def ask(slot, out):
     out[0] = answer()
 """
 PROGRAM = """
-import numpy as np, pathlib, fastex_kernels.compiling
+import numpy as np, pathlib, fastex_kernels.jit.compiling
 compiles, out = [], np.zeros(1, np.int64)
 fastex_kernels.compile_listeners.append(lambda: compiles.append(1))
 {}

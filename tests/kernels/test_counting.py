@@ -1,6 +1,6 @@
 import numpy as np
 
-from fastex_kernels.counting import add_real, real
+from fastex_kernels.loops.counting import add_real, real
 
 
 def test_a_real_sum_carries_its_fraction_before_that_can_overflow():

@@ -4,7 +4,7 @@ import numpy as np
 from click.testing import CliRunner
 from PIL import Image
 
-from fastex import demo
+from fastex.cli import demo_textures as demo
 from fastex.cli import main
 
 CLASSES = ("cells", "corduroy", "gravel")

@@ -2,8 +2,8 @@ import pytest
 
 import fastex as fx
 from fastex.descriptors import resolve
-from fastex.learning import experiments, published
 from fastex.learning.evaluation import score
+from fastex.learning.papers import experiments, published
 from fastex.learning.samples import labelled_samples
 from fastex.learning.splits import random_shares
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fastex.descriptors import parse
-from fastex.learning import published
-from fastex.learning.experiments import HAFIANE, TRABELSI
+from fastex.learning.papers import published
+from fastex.learning.papers.experiments import HAFIANE, TRABELSI
 from fastex.learning.samples import Samples
 from fastex.learning.splits import default_protocol, first_images
 

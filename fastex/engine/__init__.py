@@ -1,0 +1,1 @@
+"""Batches of greys, and running kernels over them on threads."""

@@ -1,0 +1,169 @@
+"""The co-occurrence measures, from a few sums over the matrix.
+
+A whole image and a sliding window gather the same sums in different ways. Both put them in a
+column of `work.sums`, and the formulas run across columns.
+"""
+
+import numpy as np
+
+from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.simd import Vector, exponential, load, maximum, square_root, store, where
+
+# The first five need only these weights of the difference d between two of L levels.
+WEIGHTS = {
+    "homogeneity": lambda d, levels: 1 / (1 + d**2),
+    "inverse_difference": lambda d, levels: 1 / (1 + d),
+    "inverse_variance": lambda d, levels: (d > 0) / np.maximum(d, 1) ** 2,
+    "normalised_inverse_difference": lambda d, levels: 1 / (1 + d / levels),
+    "normalised_homogeneity": lambda d, levels: 1 / (1 + (d / levels) ** 2),
+}
+MEASURES = (
+    *WEIGHTS,
+    *("dissimilarity", "contrast", "difference_variance", "asm", "energy", "entropy"),
+    *(
+        "mean",
+        "sum_mean",
+        "sum_variance",
+        "variance",
+        "correlation",
+        "autocorrelation",
+        "shade",
+        "prominence",
+    ),
+    *(
+        "maximum",
+        "sum_entropy",
+        "difference_entropy",
+        "information_correlation_1",
+        "information_correlation_2",
+    ),
+)
+(
+    _DISSIMILARITY, _CONTRAST, _DIFFERENCE_VARIANCE, _ASM, _ENERGY, _ENTROPY,
+    _MEAN, _SUM_MEAN, _SUM_VARIANCE, _VARIANCE, _CORRELATION, _AUTOCORRELATION, _SHADE, _PROMINENCE,
+    _MAXIMUM, _SUM_ENTROPY, _DIFFERENCE_ENTROPY, _INFORMATION_1, _INFORMATION_2,
+) = range(len(WEIGHTS), len(MEASURES))  # fmt: skip
+COSTLY = MEASURES[_MAXIMUM:]
+"""The measures whose sums are gathered only when the request's `costly` asks."""
+
+DIFFERENCE_ASM = len(MEASURES)
+"""Σ p(|i − j|)², a costly measure of whole images that only mahotas's tenth feature needs."""
+
+# The rows of `sums`, for n pairs; the symmetric matrix then holds 2n counts.
+DIFFERENCES, DIFFERENCES_2, PAIRS = 5, 6, 7  # Σd, Σd² and n, after the five sums of weights.
+BY_DIFFERENCE = 8  # How many rows are sums of a function of d.
+POWERS = 8  # Four rows: Σ(i + j − origin)^k, k = 1…4.
+ORIGIN = 12  # A whole number near the mean of i + j, which keeps the moments exact.
+SQUARES, PEAK = 13, 14  # Σ count² and the largest count of the symmetric matrix.
+CELL_BITS, MARGINAL_BITS = 15, 16  # Entropies times 2n.
+SUM_BITS, DIFFERENCE_BITS = 17, 18  # Entropies times n.
+DIFFERENCE_SQUARES = 19
+
+SPAN = 264
+"""The columns of `sums`."""
+
+MAX_OFFSETS = 64
+_STEP = 8
+_NO_INFORMATION = 1e-10  # Bits. Below this, rounding would show through the square root.
+
+# Offsets are averaged in consecutive groups of `pooled`.
+REQUEST = layout(
+    levels=np.int64,
+    offset_count=np.int64,
+    pooled=np.int64,
+    measure_count=np.int64,
+    costly=np.int64,
+    offsets=(np.int64, (MAX_OFFSETS, 2)),
+    measures=(np.int64, len(MEASURES)),
+)
+POOL = layout(
+    sums=(np.float64, (DIFFERENCE_SQUARES + 1, SPAN)),
+    values=(np.float64, (len(MEASURES), SPAN)),
+    offsets=(np.float64, SPAN),
+)
+
+
+@inlined
+def _row(sums: Array, row: int, at: int) -> Vector:
+    return load(sums, row * SPAN + at, _STEP)
+
+
+@inlined
+def _of_moments(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
+    shift = _row(sums, POWERS, at) / pairs
+    sum_mean = _row(sums, ORIGIN, at) + shift
+    if kind == _MEAN:
+        return sum_mean * 0.5
+    if kind == _SUM_MEAN:
+        return sum_mean
+    second = _row(sums, POWERS + 1, at) / pairs
+    spread = second - shift * shift
+    if kind == _SUM_VARIANCE:
+        return spread
+    if kind >= _SHADE:
+        third = _row(sums, POWERS + 2, at) / pairs
+        if kind == _SHADE:
+            return third - shift * (3 * second - 2 * shift * shift)
+        return _row(sums, POWERS + 3, at) / pairs - shift * (
+            4 * third - shift * (6 * second - 3 * shift * shift)
+        )
+    # The variances of i + j and i − j are 2σ² + 2·covariance and 2σ² − 2·covariance.
+    contrast = _row(sums, DIFFERENCES_2, at) / pairs
+    if kind == _VARIANCE:
+        return (spread + contrast) * 0.25
+    if kind == _CORRELATION:
+        return where(spread + contrast > 0, (spread - contrast) / (spread + contrast), 1)
+    return (spread - contrast + sum_mean * sum_mean) * 0.25
+
+
+@inlined
+def _of_information(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
+    marginal = _row(sums, MARGINAL_BITS, at) / (2 * pairs)
+    mutual = 2 * marginal - _row(sums, CELL_BITS, at) / (2 * pairs)
+    value = 0 - mutual / marginal if kind == _INFORMATION_1 else square_root(1 - exponential(-2 * mutual))
+    return where(mutual > _NO_INFORMATION, value, 0)
+
+
+@inlined
+def _measure(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
+    if kind <= _CONTRAST:  # These measures are numbered as their rows are.
+        return _row(sums, kind, at) / pairs
+    if kind == _DIFFERENCE_VARIANCE:
+        mean = _row(sums, DIFFERENCES, at) / pairs
+        return maximum(_row(sums, DIFFERENCES_2, at) / pairs - mean * mean, 0)
+    if kind <= _ENERGY:
+        asm = _row(sums, SQUARES, at) / (4 * pairs * pairs)
+        return asm if kind == _ASM else square_root(asm)
+    if kind == _ENTROPY:
+        bits = _row(sums, CELL_BITS, at) / (2 * pairs)
+        return where(bits > _NO_INFORMATION, bits, 0)
+    if kind <= _PROMINENCE:
+        return _of_moments(kind, sums, at, pairs)
+    if kind == _MAXIMUM:
+        return _row(sums, PEAK, at) / (2 * pairs)
+    if kind <= _DIFFERENCE_ENTROPY:
+        return _row(sums, SUM_BITS + kind - _SUM_ENTROPY, at) / pairs
+    if kind == DIFFERENCE_ASM:
+        return _row(sums, DIFFERENCE_SQUARES, at) / (pairs * pairs)
+    return _of_information(kind, sums, at, pairs)
+
+
+@helper
+def add_offset(request: Record, offset: int, pool: Record, columns: int) -> bool:
+    """Add one offset's measures to the pool. True if that ends a group, whose means are then in `values`."""
+    place = offset % request.pooled
+    for at in range(0, columns, _STEP):
+        pairs = _row(pool.sums, PAIRS, at)
+        offsets = where(pairs > 0, pairs / pairs, 0)
+        if place:
+            offsets += load(pool.offsets, at, _STEP)
+        store(pool.offsets, at, offsets)
+        for index in range(request.measure_count):
+            value = where(pairs > 0, _measure(request.measures[index], pool.sums, at, pairs), 0)
+            if place:
+                value += _row(pool.values, index, at)
+            if place == request.pooled - 1:
+                value /= offsets  # NaN where no offset has a pair.
+            store(pool.values, index * SPAN + at, value)
+    return place == request.pooled - 1

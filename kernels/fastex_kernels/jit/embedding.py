@@ -1,0 +1,91 @@
+"""Calling a descriptor's worker from someone else's `@njit` function."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import njit, types
+from numba.core.errors import TypingError
+from numba.extending import overload
+
+from fastex_kernels.jit.compiling import SOURCES
+from fastex_kernels.jit.records import Array, zeroed
+from fastex_kernels.loops.driver import WHOLE_IMAGES, Kernel
+from fastex_kernels.loops.regions import crop_to_masks
+
+
+class State(NamedTuple):
+    """A descriptor's parameters, and scratch memory for one thread."""
+
+    kind: int
+    columns: int
+    plan: Array
+    works: Array
+    totals: Array
+
+
+def _kind(kernel: Kernel) -> int:
+    """It follows the sources too: a caller that Numba has cached still holds the kernel of its day."""
+    return zlib.crc32(f"{kernel.worker.function.__name__} {SOURCES}".encode())
+
+
+def new_state(kernel: Kernel, plan: Array, totals: int, columns: int) -> State:
+    works = zeroed(1, kernel.work.itemsize)
+    return State(_kind(kernel), columns, plan, works, np.zeros((1, totals), np.int64))
+
+
+def _is_array(given: Any, dimensions: int, dtype: Any = None) -> bool:
+    return isinstance(given, types.Array) and given.ndim == dimensions and dtype in (None, given.dtype)
+
+
+def _check_types(image: Any, mask: Any, state: Any, out: Any) -> None:
+    if not _is_array(image, 2, types.uint8):
+        raise TypingError(f"image must be a 2-D uint8 array, not {image}")
+    if mask != types.none and not _is_array(mask, 2):
+        raise TypingError(f"mask must be a 2-D array or None, not {mask}")
+    if getattr(state, "instance_class", None) is not State:
+        raise TypingError(f"state must come from a descriptor's kernel_state(), not be {state}")
+    if not _is_array(out, 1, types.float64) or not out.mutable:
+        raise TypingError(f"out must be a writable 1-D float64 array, not {out}")
+
+
+def describer(kernel: Kernel) -> Callable[..., None]:
+    """`describe(image, mask, state, out)`, which writes an image's row of features to `out`."""
+    kind = _kind(kernel)
+
+    def run(image: Any, mask: Any, state: Any, out: Any) -> None:
+        raise RuntimeError("describe needs Numba's compiler, which is switched off")
+
+    @overload(run, strict=False)
+    def run_for(image: Any, mask: Any, state: Any, out: Any) -> Any:
+        _check_types(image, mask, state, out)
+        work_on, crop = kernel.worker.compiled(), crop_to_masks.compiled()
+
+        def run_worker(image: Array, mask: Array | None, state: State, out: Array) -> None:
+            if state.kind != kind:
+                raise ValueError("state comes from another kind of descriptor, or another version of fastex")
+            if len(out) != state.columns:
+                raise ValueError("out needs one element for each of the descriptor's names")
+            height, width = image.shape
+            frames = np.array(((0, height, width, int(mask is not None), 1),))
+            cursor, row = np.array((0, 1, 1, WHOLE_IMAGES)), np.empty((1, len(out)))
+            if mask is None:
+                pixels = np.ascontiguousarray(image).ravel()
+                work_on(0, cursor, pixels, pixels[:0], frames, state.plan, state.works, state.totals, row)
+            else:
+                if mask.shape != image.shape:
+                    raise ValueError("the mask and the image differ in shape")
+                greys, inside = image.copy().ravel(), (mask != 0).ravel().view(np.uint8)
+                crop(0, greys, inside, frames)
+                work_on(0, cursor, greys, inside, frames, state.plan, state.works, state.totals, row)
+            for column in range(len(out)):
+                out[column] = row[0, column]
+
+        return run_worker
+
+    @njit(nogil=True)
+    def describe(image: Array, mask: Array | None, state: State, out: Array) -> None:
+        run(image, mask, state, out)
+
+    return describe

@@ -1,0 +1,1 @@
+"""The loops and building blocks that kernels share."""
