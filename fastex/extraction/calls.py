@@ -9,7 +9,8 @@ import numpy as np
 from fastex.descriptors import Descriptor, resolve
 from fastex.engine.threads import thread_count
 from fastex.errors import FastexError
-from fastex.extraction.run import Run, check_label_count, settle_source
+from fastex.extraction.job import settle_source
+from fastex.extraction.run import Run, check_label_count
 from fastex.inputs.arrays import open_images
 from fastex.inputs.levels import Range, check_channels, check_range
 from fastex.inputs.sources.opening import is_path, open_source
@@ -78,7 +79,6 @@ def extract(
             "label images": os.path.realpath(regions) if is_path(regions) else None,
         }
         table = run.to_file(os.path.expanduser(out), request, overwrite)
-    run.cautions.warn()
     return table
 
 

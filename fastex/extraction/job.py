@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,12 +13,12 @@ from fastex.descriptors import Descriptor
 from fastex.engine.batch import BATCH_PIXELS
 from fastex.engine.label_images import find_regions
 from fastex.errors import FastexError
-from fastex.extraction.cautions import GreyTally
+from fastex.extraction.spreading import run_parcels
 from fastex.inputs.grey import pack
-from fastex.inputs.levels import Frames, Range, extremes, to_grey
-from fastex.inputs.sources.source import Failure, Parcel, Unit
+from fastex.inputs.levels import Frames, Range, column_names, extremes, settle, to_grey
+from fastex.inputs.sources.source import Failure, Parcel, Source, Unit
 from fastex.inputs.sources.stamps import stamp_of
-from fastex.storing.rows import ROW, Rows
+from fastex.storing.rows import ROW, Columns, Rows
 
 _FIELDS = list(ROW.fields or ())
 _ITEM, _PAGE, _FAILED, _TOP, _LEFT, _REGION, _PIXELS = map(
@@ -39,11 +40,18 @@ class Job:
     decodes: bool
     stamped: bool
 
+    @property
+    def columns(self) -> list[Columns]:
+        return [
+            Columns(repr(d), d.full_spec, d.definition, column_names(d.names, self.channel_count))
+            for d in self.descriptors
+        ]
+
     def stamps(self, parcel: Parcel) -> np.ndarray:
         # An "auto" range moves when the data does, and then no earlier row is good.
         return parcel.stamps() ^ stamp_of(self.value_range if isinstance(self.value_range, tuple) else None)
 
-    def rows(self, parcel: Parcel, threads: int | None) -> tuple[Rows, GreyTally]:
+    def rows(self, parcel: Parcel, threads: int | None) -> Rows:
         stamps = (
             self.stamps(parcel) if self.stamped else None
         )  # first, so that a change during reading is seen
@@ -54,7 +62,27 @@ class Job:
         index, blocks = work.finish()
         if stamps is not None:
             index["stamp"] = stamps[np.searchsorted(parcel.items, index["item"])]
-        return Rows(index, blocks, work.reasons, len(parcel.items)), work.tally
+        return Rows(index, blocks, work.reasons, len(parcel.items))
+
+
+def settle_source(source: Source, value_range: Any, threads: int | None, client: Any) -> Range:
+    count = source.count
+    read_all = None if count is None else lambda: run_parcels(survey, source, None, count, threads, client)
+    return settle(value_range, source.sample(), read_all)
+
+
+def plan_job(
+    source: Source,
+    descriptors: tuple[Descriptor, ...],
+    settings: dict[str, Any],
+    threads: int | None,
+    client: Any,
+    stamped: bool,
+) -> Job:
+    value_range = settle_source(source, settings["value_range"], threads, client)
+    channels = source.channel_count if settings["channels"] == "each" else 1
+    cutting = settings["tile"], settings["stride"], settings["regions"]
+    return Job(descriptors, value_range, channels, *cutting, source.decodes, stamped)
 
 
 def survey(parcel: Parcel, threads: int | None) -> tuple[float, float]:
@@ -64,6 +92,8 @@ def survey(parcel: Parcel, threads: int | None) -> tuple[float, float]:
 def _row_of(unit: Unit | Failure) -> np.ndarray:
     row = [0] * len(_FIELDS)
     row[_ITEM], row[_PAGE], row[_FAILED] = unit.item, unit.page, isinstance(unit, Failure)
+    for name in ("channel", "z", "time", "front"):
+        row[_FIELDS.index(name)] = -1
     return np.array([row])
 
 
@@ -78,7 +108,6 @@ class _Work:
         self.values: list[list[np.ndarray]] = [[] for _ in job.descriptors]
         self.waiting: list[Frames] = []
         self.waiting_pixels = 0
-        self.tally = GreyTally()
 
     def add(self, unit: Unit | Failure) -> None:
         if isinstance(unit, Unit):
@@ -108,7 +137,6 @@ class _Work:
         """Add a unit's rows. Whatever can be wrong with it is raised before the first is added."""
         job, count = self.job, len(unit.images)
         greys, inside = to_grey(unit.images, unit.inside, job.value_range, job.channel_count)
-        self.tally.add(unit, greys, inside, job.value_range)
         index = _row_of(unit)
         if count > 1:
             index = index.repeat(count, axis=0)

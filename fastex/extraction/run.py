@@ -4,31 +4,23 @@ import contextlib
 import math
 import os
 from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastex.descriptors import Descriptor
 from fastex.errors import FastexError
-from fastex.extraction.cautions import Cautions
-from fastex.extraction.job import Job, survey
+from fastex.extraction.job import Job, plan_job
 from fastex.extraction.spreading import run_parcels
-from fastex.inputs.levels import Range, column_names, settle
 from fastex.inputs.sources.source import Source
 from fastex.storing import Table, load
 from fastex.storing.layout import assemble
 from fastex.storing.output import open_output
-from fastex.storing.rows import Columns, Header, Rows
+from fastex.storing.rows import Header, Rows
 from fastex.storing.stores import MemoryStore
 
 _PARCEL_VALUES = 2**21
-
-
-def settle_source(source: Source, value_range: Any, threads: int | None, client: Any) -> Range:
-    count = source.count
-    read_all = None if count is None else lambda: run_parcels(survey, source, None, count, threads, client)
-    return settle(value_range, source.sample(), read_all)
 
 
 @dataclass
@@ -39,7 +31,6 @@ class Run:
     threads: int | None
     client: Any
     progress: bool
-    cautions: Cautions = field(default_factory=Cautions)
 
     def to_memory(self) -> Table:
         job, header = self._plan(None)
@@ -74,38 +65,20 @@ class Run:
             return load(out)
 
     def _plan(self, request: dict[str, Any] | None) -> tuple[Job, Header]:
-        source, settings = self.source, self.settings
-        value_range = settle_source(source, settings["value_range"], self.threads, self.client)
-        channels = source.channel_count if settings["channels"] == "each" else 1
-        job = Job(
-            self.descriptors,
-            value_range,
-            channels,
-            settings["tile"],
-            settings["stride"],
-            settings["regions"],
-            source.decodes,
-            bool(request),
-        )
-        blocks = [
-            Columns(repr(d), d.full_spec, d.definition, column_names(d.names, channels))
-            for d in self.descriptors
-        ]
-        return job, Header(
-            blocks, {**settings, "value_range": value_range}, source.description, request or {}
-        )
+        job = plan_job(self.source, self.descriptors, self.settings, self.threads, self.client, bool(request))
+        settings = {**self.settings, "value_range": job.value_range}
+        return job, Header(job.columns, settings, self.source.description, request or {})
 
     def _compute(self, job: Job, wanted: np.ndarray | None) -> Generator[Rows, None, None]:
         source = self.source
         rows_per_item = max(1, source.pixels // math.prod(job.stride)) if job.stride else 1
-        width = job.channel_count * sum(len(descriptor.names) for descriptor in self.descriptors)
+        width = sum(len(columns.names) for columns in job.columns)
         most_items = _PARCEL_VALUES // (rows_per_item * width)
         kept = 0 if wanted is None or source.count is None else source.count - len(wanted)
         results = run_parcels(job.rows, source, wanted, most_items, self.threads, self.client)
         with contextlib.closing(results), self._bar(kept) as bar:
-            for rows, tally in results:
+            for rows in results:
                 yield rows
-                self.cautions.add(rows, tally, job.regions)
                 if bar is not None:
                     bar.update(rows.item_count)
 

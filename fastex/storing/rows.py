@@ -1,15 +1,28 @@
 """Finished rows, as they travel from a worker to the journal and on to a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-# Where a row comes from. Every field is int64, so that plain (R, 8) arrays can be viewed as this.
-ROW = np.dtype(
-    [(name, "<i8") for name in ("item", "page", "failed", "top", "left", "region", "pixels", "stamp")]
+# Where a row comes from, and what was seen of it. Every field is int64, so that a plain array views as this.
+_FIELDS = (
+    "item",
+    *("page", "channel", "z", "time"),  # −1 where the item has no such axis
+    *("front", "top", "left"),  # the corner of a tile or a region's box; front is −1 unless it is a volume's
+    *("region", "pixels"),
+    "failed",
+    "caution",  # 0, or 1 + the place of its message in `Rows.cautions`
+    "type",  # of the stored values, as `type_code` gives it; 0 in a failed row
+    *("area", "unseen"),  # in an image's first tile: the image's pixels, and those that lie in no tile
+    "stamp",
 )
+ROW = np.dtype([(name, "<i8") for name in _FIELDS])
 PLACES = ("page", "region", "pixels", "top", "left")  # the fields that a table keeps in `meta`
+
+
+def type_code(dtype: np.dtype) -> int:
+    return ord(dtype.kind) * 256 + dtype.itemsize
 
 
 @dataclass
@@ -20,6 +33,7 @@ class Rows:
     values: list[np.ndarray]  # (R, F) for each descriptor; empty where only the index was asked for
     reasons: list[str]  # one for each failed row
     item_count: int  # an item may give no row, as a label image without labels does
+    cautions: list[str] = field(default_factory=list)  # why the range may not suit an image, without its name
 
     def take(self, kept: np.ndarray) -> "Rows":
         """Keep the rows of whole items that have not failed."""

@@ -29,6 +29,10 @@ class Listing:
     labels: list[str] | None = None
     splits: dict[str, np.ndarray] = field(default_factory=dict)
     masks: list[str | None] | None = None
+    regions: list[str | None] | None = None
+    channels: dict[str, list[str]] = field(default_factory=dict)  # each item's file, for each named channel
+    meta: dict[str, list[str]] = field(default_factory=dict)
+    problems: dict[str, str] = field(default_factory=dict)  # by name, why an item must not be opened
 
     def is_rooted_at(self, folder: str) -> bool:
         return os.path.realpath(folder) == os.path.realpath(self.root)

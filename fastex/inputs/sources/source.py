@@ -31,9 +31,11 @@ class Catalogue:
     origins: np.ndarray | None = None  # differs from the ids where a file is listed more than once
     labels: np.ndarray | None = None
     splits: dict[str, np.ndarray] = field(default_factory=dict)
+    meta: dict[str, np.ndarray] = field(default_factory=dict)  # a manifest's other columns
 
     def digest(self) -> int:
         arrays = {"ids": self.ids, "labels": self.labels, **self.splits}
+        arrays |= {f"meta/{name}": texts for name, texts in self.meta.items()}
         return stamp_of([(name, array_state(array)) for name, array in arrays.items()])
 
 
