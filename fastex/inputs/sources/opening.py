@@ -6,29 +6,28 @@ import os
 from collections.abc import Iterator, Set
 from typing import Any
 
-import numpy as np
-
 from fastex.errors import FastexError
-from fastex.inputs.arrays import Series, Stack, is_plane, open_images
 from fastex.inputs.formats.images import FORMATS, reason_of
-from fastex.inputs.sources.arrays import SeriesSource, StackSource
+from fastex.inputs.sources.array_opening import open_arrays
 from fastex.inputs.sources.files import FileSource
 from fastex.inputs.sources.listing import Listing, list_folder, list_glob, list_paths
 from fastex.inputs.sources.manifest import list_manifest
 from fastex.inputs.sources.outex import list_suite, problem_folders
 from fastex.inputs.sources.source import Source
-from fastex.inputs.sources.stack_files import FileStack, open_stack
+from fastex.inputs.sources.stack_files import open_stack
 from fastex.inputs.sources.stamps import stamp_of
 
 
-def open_source(source: Any, masks: Any = None, regions: Any = None) -> Source:
+def open_source(source: Any, masks: Any = None, regions: Any = None, axes: Any = None) -> Source:
     source, masks, regions = (
         os.path.expanduser(given) if is_path(given) else given for given in (source, masks, regions)
     )
     if is_path(source):
         stack = open_stack(os.fspath(source))
         return (
-            _open_arrays(stack, masks, regions) if stack else _open_files(os.fspath(source), masks, regions)
+            open_arrays(stack, masks, regions, axes)
+            if stack
+            else _open_files(os.fspath(source), masks, regions)
         )
     if getattr(getattr(source, "dtype", None), "kind", "") in ("O", "U", "T") and len(source.shape) == 1:
         source = list(source)  # a column of paths or of images
@@ -43,7 +42,7 @@ def open_source(source: Any, masks: Any = None, regions: Any = None) -> Source:
         if len(source) == 1 and os.path.isdir(source[0]):
             return _open_files(os.fspath(source[0]), masks, regions)
         return _open_files([os.path.abspath(path) for path in source], masks, regions)
-    return _open_arrays(source, masks, regions)
+    return open_arrays(source, masks, regions, axes)
 
 
 def is_path(given: Any) -> bool:
@@ -75,28 +74,3 @@ def _list(given: str, skipped: list[str]) -> Listing:
     if glob.escape(given) != given:
         return list_glob(given, skipped)
     raise FastexError(f"no such file or folder: {given}")
-
-
-def _open_arrays(images: Any, masks: Any, regions: Any) -> Source:
-    masks, regions = _stacked_overlay(masks), _stacked_overlay(regions)
-    listed = any(not (each is None or hasattr(each, "shape") or is_plane(each)) for each in (masks, regions))
-    opened = open_images(images, None if listed and hasattr(images, "shape") else masks)
-    if listed and isinstance(opened, Stack):
-        # Each overlay in a list may have its own fault, so the images go one by one too.
-        opened = Series([image for part, _ in opened.frames() for image in part], masks)
-    if not (opened.count if isinstance(opened, Stack) else opened.head):
-        raise FastexError("no images: the source is empty")
-    if isinstance(opened, Stack):
-        return StackSource(opened, regions, images if isinstance(images, FileStack) else None)
-    return SeriesSource(opened, masks is not None, regions)
-
-
-def _stacked_overlay(given: Any) -> Any:
-    if not is_path(given):
-        return given
-    stack = open_stack(os.fspath(given))
-    if stack is None:
-        raise FastexError(
-            f"arrays have no names to match in {given}: give an array, a .npy or file.h5:/dataset"
-        )
-    return np.asarray(stack) if is_plane(stack) else stack
