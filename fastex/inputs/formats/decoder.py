@@ -69,3 +69,9 @@ def is_plainly_alpha(fourth: np.ndarray) -> bool:
     """Whether values look like opacity: most of what is not transparent has the one greatest value."""
     shown = np.count_nonzero(fourth)
     return bool(shown and 2 * np.count_nonzero(fourth == fourth.max()) > shown)
+
+
+def reason_of(error: Exception) -> str:
+    """Say in one line why a file failed. Libraries raise errors of every type."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return " ".join(text.split()) or type(error).__name__
