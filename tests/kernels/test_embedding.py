@@ -39,6 +39,7 @@ def read_only(array):
         (IMAGE, None),
         (IMAGE, MASK),
         (IMAGE, np.zeros_like(MASK)),
+        (IMAGE, np.pad(np.ones((40, 200), bool), ((9, 21), (70, 30)))),
         (read_only(IMAGE[::-1, ::2]), None),
         (read_only(IMAGE), np.asfortranarray(MASK * 7)),
     ],

@@ -12,7 +12,6 @@ from numba.extending import overload
 from fastex_kernels.jit.compiling import SOURCES
 from fastex_kernels.jit.records import Array, zeroed
 from fastex_kernels.loops.driver import WHOLE_IMAGES, Kernel
-from fastex_kernels.loops.regions import crop_to_masks
 
 
 class State(NamedTuple):
@@ -50,6 +49,29 @@ def _check_types(image: Any, mask: Any, state: Any, out: Any) -> None:
         raise TypingError(f"out must be a writable 1-D float64 array, not {out}")
 
 
+@njit(nogil=True)
+def _crop(image: Array, mask: Array) -> tuple[Array, Array, int, int, bool]:
+    """Flat copies of the greys and the mask in the mask's bounding box, its shape, and if it is masked."""
+    top, left, bottom, right = mask.shape[0], mask.shape[1], 0, 0
+    for row in range(len(mask)):
+        line, first, stop = mask[row], 0, mask.shape[1]
+        while first < stop and not line[first]:
+            first += 1
+        while first < stop and not line[stop - 1]:
+            stop -= 1
+        if first < stop:
+            top, left, bottom, right = min(top, row), min(left, first), row + 1, max(right, stop)
+    height, width, count = max(bottom - top, 0), max(right - left, 0), 0
+    pixels, inside = np.empty(height * width, np.uint8), np.empty(height * width, np.uint8)
+    for row in range(height):
+        greys, line = image[top + row, left:], mask[top + row, left:]
+        greys_to, line_to = pixels[row * width :], inside[row * width :]
+        for column in range(width):
+            greys_to[column], line_to[column] = greys[column], line[column] != 0
+            count += line_to[column]
+    return pixels, inside, height, width, count < height * width or not count
+
+
 def describer(kernel: Kernel) -> Callable[..., None]:
     """`describe(image, mask, state, out)`, which writes an image's row of features to `out`."""
     kind = _kind(kernel)
@@ -60,25 +82,23 @@ def describer(kernel: Kernel) -> Callable[..., None]:
     @overload(run, strict=False)
     def run_for(image: Any, mask: Any, state: Any, out: Any) -> Any:
         _check_types(image, mask, state, out)
-        work_on, crop = kernel.worker.compiled(), crop_to_masks.compiled()
+        work_on = kernel.worker.compiled()
 
         def run_worker(image: Array, mask: Array | None, state: State, out: Array) -> None:
             if state.kind != kind:
                 raise ValueError("state comes from another kind of descriptor, or another version of fastex")
             if len(out) != state.columns:
                 raise ValueError("out needs one element for each of the descriptor's names")
-            height, width = image.shape
-            frames = np.array(((0, height, width, int(mask is not None), 1),))
-            cursor, row = np.array((0, 1, 1, WHOLE_IMAGES)), np.empty((1, len(out)))
             if mask is None:
                 pixels = np.ascontiguousarray(image).ravel()
-                work_on(0, cursor, pixels, pixels[:0], frames, state.plan, state.works, state.totals, row)
+                inside, (height, width), masked = pixels[:0], image.shape, False
             else:
                 if mask.shape != image.shape:
                     raise ValueError("the mask and the image differ in shape")
-                greys, inside = image.copy().ravel(), (mask != 0).ravel().view(np.uint8)
-                crop(0, greys, inside, frames)
-                work_on(0, cursor, greys, inside, frames, state.plan, state.works, state.totals, row)
+                pixels, inside, height, width, masked = _crop(image, mask)
+            frames = np.array(((0, height, width, int(masked), 1),))
+            cursor, row = np.array((0, 1, 1, WHOLE_IMAGES)), np.empty((1, len(out)))
+            work_on(0, cursor, pixels, inside, frames, state.plan, state.works, state.totals, row)
             for column in range(len(out)):
                 out[column] = row[0, column]
 
