@@ -1,181 +1,168 @@
-"""Co-occurrence measures in a window that slides along each row.
+"""Co-occurrence measures in the window around every pixel, a piece of the map at a time.
 
-A step adds one column of pairs and removes another. The sums are integers, so nothing drifts, and
-none of them is read off the matrix, so the number of levels costs nothing.
+For each row of windows and each matrix, only the rows of `sums` that the plan lists are gathered, and
+the formulas in `measures` run across them. All sums are exact, so a value depends on its window alone.
 """
 
 import numpy as np
-from numba import int64
 
 from fastex_kernels.glcm import measures as rows
-from fastex_kernels.glcm.measures import BY_DIFFERENCE, POOL, REQUEST, add_offset
+from fastex_kernels.glcm.map_counts import TALLY, slide
+from fastex_kernels.glcm.map_keys import CELL, DIFFERENCE, GREATER, LESSER, SUM, fill_keys, load_levels
+from fastex_kernels.glcm.map_sums import ROWS, centre_powers, move_down, sum_across
+from fastex_kernels.glcm.measures import MAX_OFFSETS, POOL, REQUEST, WEIGHTS, add_offset
 from fastex_kernels.jit.compiling import reads, worker, writes
-from fastex_kernels.jit.helpers import helper, inlined
+from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import claim_range
 from fastex_kernels.loops.slabs import divide_up
-from fastex_kernels.simd import Vector, lane, load, repeat
 
 MAX_WINDOW = 511
-SEGMENT = 256
-"""The pixels of a row that are done at a time."""
-
-WEIGHT_SCALE = 2.0**40
-TERM_SCALE = 2.0**36
+PIECE_WIDTH = 256
 
 PLAN = layout(
-    reach=np.int64,
     request=REQUEST,
-    by_difference=(np.int64, (256, BY_DIFFERENCE)),  # Times WEIGHT_SCALE, for the weights alone.
-    by_sum=(np.int64, (511, 4)),
+    merged=np.int64,  # How many consecutive offsets make one matrix.
+    reach=(np.int64, 2),  # From a window's centre, down and across.
+    piece_height=np.int64,
+    is_needed=(np.uint8, rows.DIFFERENCE_BITS + 1),  # For each row of `sums`.
+    weights=(np.float64, (len(WEIGHTS), 257)),  # By key.
 )
-_TALLIES = layout(
-    sum_terms=np.int64,
-    difference_terms=np.int64,
-    marginal_terms=np.int64,
-    peak=np.int64,
-    sums=(np.uint32, 511),
-    differences=(np.uint32, 256),
-    marginal=(np.uint32, 256),
-    cells_holding=(np.int32, 2 * MAX_WINDOW**2 + 1),
-)
-WORK = layout(matrix=(np.uint32, 256 * 272), tallies=_TALLIES, pool=POOL)
-
-Window = tuple[Vector, Vector, int, int]  # Sums by difference and by sum, entropy terms, and squares.
-
-
-@inlined
-def _bump(histogram: Array, at: int, sign: int, terms: Array) -> int:
-    """Move a count by one, and return the change in its entropy term."""
-    before = int64(histogram[np.uint64(at)])
-    histogram[np.uint64(at)] = before + sign
-    return terms[np.uint64(before + sign)] - terms[np.uint64(before)]
+WORK = layout(pool=POOL, boxes=(np.int64, (2 * MAX_OFFSETS, 3)), tally=TALLY)
 
 
 @helper
-def _tally(
-    first: int, second: int, sign: int, before: int, after: int, terms: Array, tallies: Record
+def _window(offset: int, plan: Record) -> tuple[int, int]:
+    """The height and width of the rectangle of an offset's keys in a window."""
+    down, across = plan.request.offsets[offset, 0], plan.request.offsets[offset, 1]
+    return 2 * plan.reach[0] + 1 - abs(down), 2 * plan.reach[1] + 1 - abs(across)
+
+
+@helper
+def _take_in(offset: int, line: int, stride: int, keys: Array, plan: Record, columns: Array) -> None:
+    """Move an offset's column sums down so that they end at row `line` of its keys."""
+    entering, leaving = line * stride, max(line - _window(offset, plan)[0], 0) * stride
+    for row in range(ROWS):
+        if plan.is_needed[row]:
+            plane = keys[offset, SUM if row >= rows.POWERS else DIFFERENCE]
+            move_down(row, plane, entering, leaving, plan.request.levels, plan.weights, columns[offset, row])
+
+
+@helper
+def _add_sums(
+    first: int, line: int, count: int, stride: int, keys: Array, plan: Record, columns: Array, sums: Array
 ) -> None:
-    """Keep up what only the costly measures need."""
-    tallies.sum_terms += _bump(tallies.sums, first + second, sign, terms)
-    tallies.difference_terms += _bump(tallies.differences, abs(first - second), sign, terms)
-    tallies.marginal_terms += _bump(tallies.marginal, first, sign, terms) + _bump(
-        tallies.marginal, second, sign, terms
-    )
-    tallies.cells_holding[before] -= 1
-    tallies.cells_holding[after] += 1
-    peak = max(tallies.peak, after)
-    while peak and not tallies.cells_holding[peak]:
-        peak -= 1
-    tallies.peak = peak
+    """The sums over pairs, for the matrix that starts at offset `first`."""
+    for offset in range(first, first + plan.merged):
+        height, width = _window(offset, plan)
+        _take_in(offset, line + height, stride, keys, plan, columns)
+        for row in range(ROWS):
+            if plan.is_needed[row]:
+                sum_across(columns[offset, row], width, count, offset > first, sums[row])
+    if plan.is_needed[rows.POWERS]:
+        centre_powers(sums, plan.request.levels, count, plan.is_needed[rows.POWERS + 3])
 
 
-@inlined
-def _move(
-    window: Window,
-    sign: int,
-    levels: Array,
-    span: range,
-    apart: int,
-    terms: Array,
+@helper
+def _add_counts(
+    first: int,
+    line: int,
+    count: int,
+    stride: int,
+    keys: Array,
+    tables: tuple[Array, Array],
     plan: Record,
     work: Record,
-) -> Window:
-    """Add (sign 1) or remove (sign −1) the pairs that start at the flat positions of `span`."""
-    by_difference, by_sum, entropy_terms, squares = window
-    for at in span:
-        first, second = int64(levels[np.uint64(at)]), int64(levels[np.uint64(at + apart)])
-        if first | second < 0:
-            continue
-        difference = abs(first - second)
-        by_difference += load(plan.by_difference, difference * BY_DIFFERENCE, BY_DIFFERENCE) * sign
-        by_sum += load(plan.by_sum, (first + second) * 4, 4) * sign
-        # A pair adds 2 to one cell of the symmetric matrix, or 1 to each of two.
-        cell, twins = np.uint64(difference * 272 + min(first, second)), int64(difference != 0)
-        before = int64(work.matrix[cell])
-        after = before + sign * (2 - twins)
-        work.matrix[cell] = after
-        entropy_terms += (terms[np.uint64(after)] - terms[np.uint64(before)]) << twins
-        squares += 2 * sign * (before + after)
-        if plan.request.costly:
-            _tally(first, second, sign, before, after, terms, work.tallies)
-    return by_difference, by_sum, entropy_terms, squares
-
-
-@inlined
-def _record(window: Window, terms: Array, costly: int, tallies: Record, sums: Array, at: int) -> None:
-    by_difference, by_sum, entropy_terms, squares = window
-    for row in range(BY_DIFFERENCE):
-        sums[row, at] = lane(by_difference, row) * (1 / WEIGHT_SCALE if row < rows.DIFFERENCES else 1.0)
-    pairs = lane(by_difference, rows.PAIRS)
-    first, second, third, fourth = lane(by_sum, 0), lane(by_sum, 1), lane(by_sum, 2), lane(by_sum, 3)
-    origin = int64(first / max(pairs, 1))
-    sums[rows.ORIGIN, at] = origin
-    sums[rows.POWERS, at] = first - origin * pairs
-    sums[rows.POWERS + 1, at] = second - origin * (2 * first - origin * pairs)
-    sums[rows.POWERS + 2, at] = third - origin * (3 * second - origin * (3 * first - origin * pairs))
-    sums[rows.POWERS + 3, at] = fourth - origin * (
-        4 * third - origin * (6 * second - origin * (4 * first - origin * pairs))
-    )
-    sums[rows.SQUARES, at] = squares
-    doubled = terms[np.uint64(2 * pairs)]
-    sums[rows.CELL_BITS, at] = (doubled - entropy_terms) / TERM_SCALE
-    if costly:
-        sums[rows.PEAK, at] = tallies.peak
-        sums[rows.MARGINAL_BITS, at] = (doubled - tallies.marginal_terms) / TERM_SCALE
-        sums[rows.SUM_BITS, at] = (terms[pairs] - tallies.sum_terms) / TERM_SCALE
-        sums[rows.DIFFERENCE_BITS, at] = (terms[pairs] - tallies.difference_terms) / TERM_SCALE
-
-
-@helper
-def _slide(
-    levels: Array, row: int, left: int, right: int, offset: int, terms: Array, plan: Record, work: Record
 ) -> None:
-    """Record the sums of one offset for the windows around the pixels `left` to `right` of a row."""
-    height, width = levels.shape
-    flat, reach = levels.reshape(levels.size), plan.reach
-    down, across = plan.request.offsets[offset, 0], plan.request.offsets[offset, 1]
-    top = (max(row - reach, 0) + max(-down, 0)) * width
-    bottom = (min(row + reach + 1, height) - max(down, 0)) * width
-    apart = down * width + across
-    window = repeat(0, np.int64, BY_DIFFERENCE), repeat(0, np.int64, 4), int64(0), int64(0)
-    start = stop = max(left - reach, 0) + max(-across, 0)  # The columns whose pairs are in the window.
-    for column in range(left, right + 1):  # One step more, to empty the window.
-        new_start = stop if column == right else max(column - reach, 0) + max(-across, 0)
-        new_stop = stop if column == right else min(column + reach + 1, width) - max(across, 0)
-        for leaving in range(start, min(new_start, stop)):
-            window = _move(window, -1, flat, range(top + leaving, bottom, width), apart, terms, plan, work)
-        for entering in range(max(stop, new_start), new_stop):
-            window = _move(window, 1, flat, range(top + entering, bottom, width), apart, terms, plan, work)
-        start, stop = new_start, max(new_start, new_stop)
-        _record(window, terms, plan.request.costly, work.tallies, work.pool.sums, column - left)
+    """The entropies, squares and peaks, likewise."""
+    sums, (terms, changes) = work.pool.sums, tables
+    for row in range(rows.CELL_BITS, rows.DIFFERENCE_BITS + 1):
+        if not plan.is_needed[row]:
+            continue
+        is_matrix, is_marginal = row == rows.CELL_BITS, row == rows.MARGINAL_BITS
+        plane = CELL if is_matrix else LESSER if is_marginal else SUM if row == rows.SUM_BITS else DIFFERENCE
+        boxes = 0
+        for offset in range(first, first + plan.merged):
+            for each in range(plane, (GREATER if is_marginal else plane) + 1):
+                work.boxes[boxes, 0] = (offset * keys.shape[1] + each) * keys.shape[2] + (line + 1) * stride
+                work.boxes[boxes, 1], work.boxes[boxes, 2] = _window(offset, plan)
+                boxes += 1
+        peaks = sums[rows.PEAK, : count * (is_matrix and plan.is_needed[rows.PEAK])]
+        diagonal = plan.request.levels if is_matrix else 0
+        slide(
+            keys.reshape(keys.size), stride, work.boxes[:boxes], count, diagonal, changes, peaks, work.tally
+        )
+        # The matrix and its marginal hold each pair twice. Only in the matrix is a key two cells.
+        held, share = 2 if is_matrix or is_marginal else 1, 1.0 if is_matrix else 0.5
+        for at in range(count):
+            whole = terms[np.uint64(held * np.int64(sums[rows.PAIRS, at]))]
+            sums[row, at] = whole - share * work.tally.found[at, 0]
+            if is_matrix:
+                sums[rows.SQUARES, at] = work.tally.found[at, 1]
 
 
 @worker(
     writes(np.int64),
-    reads(np.int16, 2),
+    reads(np.uint8, 2),
+    reads(np.uint8, 2),
     reads(np.int64),
     reads(np.uint8),
+    reads(np.float64),
+    reads(np.float64, 2),
     writes(np.uint8, 2),
+    writes(np.uint16, 3),
+    writes(np.uint16, 4),
+    writes(np.float64, 4),
     writes(np.float32, 3),
 )
-def map_segments(
-    slot: int, cursor: Array, levels: Array, terms: Array, plan_bytes: Array, works: Array, out: Array
+def map_pieces(
+    slot: int,
+    cursor: Array,
+    greys: Array,
+    inside: Array,
+    corner: Array,
+    plan_bytes: Array,
+    terms: Array,
+    changes: Array,
+    works: Array,
+    all_levels: Array,
+    all_keys: Array,
+    all_columns: Array,
+    out: Array,
 ) -> None:
-    """Fill segments of `out`. `levels` is −1 outside the mask; `terms[c]` is c·log₂ c in fixed point."""
+    """Fill pieces of `out`. `corner` is the row and column of `greys` where it starts, and its first band.
+
+    `inside` is the mask, or empty. `terms[c]` is c·log₂ c, and `changes` is the table of `map_counts`.
+    """
     plan, work = unpack(plan_bytes, PLAN), unpack(works[slot], WORK)
-    request, width = plan.request, levels.shape[1]
-    measures, across = request.measure_count, divide_up(width, SEGMENT)
-    first, stop = claim_range(cursor)
-    while first < stop:
-        for segment in range(first, stop):
-            row, left = segment // across, segment % across * SEGMENT
-            right = min(left + SEGMENT, width)
+    levels, keys, columns = all_levels[slot], all_keys[slot], all_columns[slot]
+    request, stride = plan.request, levels.shape[1]
+    across = divide_up(out.shape[1], PIECE_WIDTH)
+    start, stop = claim_range(cursor)
+    while start < stop:
+        for piece in range(start, stop):
+            top, left = piece // across * plan.piece_height, piece % across * PIECE_WIDTH
+            height, width = min(plan.piece_height, len(out) - top), min(PIECE_WIDTH, out.shape[1] - left)
+            lines = height + 2 * plan.reach[0] + 1
+            from_top, from_left = corner[0] + top - plan.reach[0] - 1, corner[1] + left - plan.reach[1]
+            load_levels(greys, inside, from_top, from_left, request.levels, levels[:lines])
             for offset in range(request.offset_count):
-                _slide(levels, row, left, right, offset, terms, plan, work)
-                if add_offset(request, offset, work.pool, right - left):
-                    for column in range(right - left):
-                        bands = out[row, left + column, offset // request.pooled * measures :]
-                        for index in range(measures):
-                            bands[index] = work.pool.values[index, column]
-        first, stop = claim_range(cursor)
+                down, aside = request.offsets[offset, 0], request.offsets[offset, 1]
+                fill_keys(levels, lines, down, aside, request.levels, keys[offset])
+                for row in range(ROWS):
+                    for at in range(columns.shape[2]):
+                        columns[offset, row, at] = 0
+                for line in range(1, _window(offset, plan)[0]):
+                    _take_in(offset, line, stride, keys, plan, columns)
+            for line in range(height):
+                for matrix in range(request.offset_count // plan.merged):
+                    first = matrix * plan.merged
+                    _add_sums(first, line, width, stride, keys, plan, columns, work.pool.sums)
+                    _add_counts(first, line, width, stride, keys, (terms, changes), plan, work)
+                    if add_offset(request, matrix, work.pool, width):
+                        band = corner[2] + matrix // request.pooled * request.measure_count
+                        pixels = out[top + line, left:]
+                        for index in range(request.measure_count):
+                            for at in range(width):
+                                pixels[at, np.uint64(band + index)] = work.pool.values[index, at]
+        start, stop = claim_range(cursor)
