@@ -46,7 +46,8 @@ class Run:
         if os.path.isfile(out) and any(os.path.isfile(p) and os.path.samefile(p, out) for p in source.paths):
             raise FastexError(f"{out} holds the input, which the output would replace: choose another output")
         with open_output(out, request, overwrite) as output:
-            output.check_nothing_is_lost(source.catalogue, source.count or 0)
+            if output.published:
+                output.published.check_nothing_is_gone(source.catalogue, source.count or 0)
             job, header = self._plan(request)
             wanted, count = None, 0
             if output.has_rows and source.count:

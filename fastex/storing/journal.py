@@ -18,7 +18,7 @@ import numpy as np
 
 from fastex.storing.rows import ROW, Rows
 
-_HEAD = struct.Struct("<4QI")  # bytes that follow, rows, items, bytes of reasons, checksum
+_HEAD = struct.Struct("<4QI")  # bytes that follow, rows, items, bytes of messages, checksum
 
 
 class Progress(NamedTuple):
@@ -77,10 +77,10 @@ class Journal:
             file.truncate(end)
 
     def append(self, rows: Rows) -> None:
-        reasons = json.dumps(rows.reasons).encode()
+        messages = json.dumps([rows.reasons, rows.cautions]).encode()
         arrays = [rows.index, *(np.ascontiguousarray(block, "<f8") for block in rows.values)]
-        body: list[Any] = [reasons, *(array.reshape(-1).view(np.uint8) for array in arrays)]
-        counts = [sum(map(len, body)), len(rows.index), rows.item_count, len(reasons)]
+        body: list[Any] = [messages, *(array.reshape(-1).view(np.uint8) for array in arrays)]
+        counts = [sum(map(len, body)), len(rows.index), rows.item_count, len(messages)]
         checksum = _seed(counts)
         for part in body:
             checksum = zlib.crc32(part, checksum)
@@ -90,13 +90,13 @@ class Journal:
     def read(self, start: int, stop: int, widths: list[int]) -> Iterator[Rows]:
         """Yield the records between two sizes of the file, with a block for each of `widths`."""
         with open(self.rows_path, "rb") as file:
-            for _, count, items, reason_bytes, _ in _heads(file, start):
+            for _, count, items, message_bytes, _ in _heads(file, start):
                 if file.tell() > stop:
                     break
-                reasons = json.loads(file.read(reason_bytes))
+                reasons, cautions = json.loads(file.read(message_bytes))
                 index = np.frombuffer(file.read(count * ROW.itemsize), ROW)
                 blocks = [np.frombuffer(file.read(count * w * 8), "<f8").reshape(count, w) for w in widths]
-                yield Rows(index, blocks, reasons, items)
+                yield Rows(index, blocks, reasons, items, cautions)
 
     def clear(self) -> None:
         for path in (self.rows_path, self.state_path, self.draft_path):

@@ -4,23 +4,22 @@ import contextlib
 import itertools
 import json
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastex.errors import FastexError
+from fastex.errors import FastexError, FastexWarning
 from fastex.inputs.sources.listing import is_image_name
-from fastex.inputs.sources.source import NO_PAGE, Catalogue
+from fastex.inputs.sources.source import Catalogue
 from fastex.inputs.sources.stamps import file_state
 from fastex.storing.hdf5 import FileTarget
 from fastex.storing.journal import Journal
 from fastex.storing.layout import assemble
-from fastex.storing.rows import PLACES, ROW, Header, Rows
+from fastex.storing.published import OVERWRITE, Published
+from fastex.storing.rows import ROW, Header, Rows
 from fastex.storing.stores import FileStore
-
-_PART_BYTES = 2**24
-_OVERWRITE = "choose another output, or replace it with overwrite=True (--overwrite)"
 
 
 @contextlib.contextmanager
@@ -67,47 +66,32 @@ def _writing(path: str) -> Iterator[None]:
 class Output:
     def __init__(self, path: str, journal: Journal, request: dict[str, Any], overwrite: bool) -> None:
         self.path, self.journal, self.request, self.overwrite = path, journal, request, overwrite
+        # Naming a record's fields keeps each version of fastex from misreading another's journal.
+        self.task = {**request, "fields": list(ROW.names or ())}
         self.found = file_state(path)
-        self.published = self._own_file() if self.found and not overwrite else None
+        self.published = Published(path) if self.found and not overwrite else None
+        if self.published:
+            _check_same(self.published.request, request, f"{path} exists and has", ("descriptors",))
+            self.published.match(request["descriptors"])
         with _writing(path):
-            state = journal.state()
-            if state and state["request"] != request and journal.size() and not overwrite:
-                what = _difference(state["request"], request)
-                raise FastexError(f"{path} has an unfinished run with {what}: finish that, {_OVERWRITE}")
-            if not state or state["request"] != request:
-                journal.clear()
-            journal.repair()
+            self._take_journal()
         self.resumed_bytes = journal.size()
         self.has_rows = bool(self.published or self.resumed_bytes)
         self.stamps = self.order = np.empty(0, np.int64)
         self.unchanged = False
 
-    def _own_file(self) -> FileStore:
-        try:
-            store = FileStore(self.path)
-            request = json.loads(store.attributes["run/stamps"]["request"])
-        except (FastexError, KeyError) as error:
-            raise FastexError(f"{self.path} exists and is not a fastex feature file: {_OVERWRITE}") from error
-        if request != self.request:
-            raise FastexError(
-                f"{self.path} exists and has {_difference(request, self.request)}: {_OVERWRITE}"
-            )
-        return store
-
-    def check_nothing_is_lost(self, catalogue: Catalogue, count: int) -> None:
-        """Refuse to drop published rows whose images have gone, since they could not be computed again."""
-        if self.published is None:
-            return
-        sources = self.published.read("meta/source")[~self.published.read("failed")]
-        if catalogue.origins is None:
-            gone = sources[sources.astype(np.int64) >= count]
-        else:
-            gone = sources[~np.isin(sources, catalogue.origins)]
-        if len(gone):
-            raise FastexError(
-                f"{self.path} has {len(gone):,} rows of images that the source no longer has, such as "
-                f"{gone[0].decode()}: {_OVERWRITE}"
-            )
+    def _take_journal(self) -> None:
+        before = (self.journal.state() or {}).get("request")
+        if before and self.journal.size() and not self.overwrite:
+            readable = before.get("fields") == self.task["fields"]
+            ignored = () if readable else ("fields", "descriptors")
+            _check_same(before, self.task, f"{self.path} has an unfinished run with", ignored)
+            if not readable:
+                message = f"another version of fastex left {self.path} unfinished, so its run starts afresh"
+                warnings.warn(message, FastexWarning, stacklevel=2)
+        if before != self.task:
+            self.journal.clear()
+        self.journal.repair()
 
     def unfinished(self, header: Header, stamps: np.ndarray) -> np.ndarray:
         """Given every item's stamp as it is now, return the items that have no good rows yet."""
@@ -121,15 +105,15 @@ class Output:
 
     def begin(self, total: int | None, kept: int) -> None:
         with _writing(self.path):
-            self.journal.save_state(self.request, total, kept)
+            self.journal.save_state(self.task, total, kept)
 
     def append(self, rows: Rows) -> None:
         with _writing(self.path):
             self.journal.append(rows)
 
     def publish(self, header: Header, catalogue: Catalogue, count: int) -> None:
-        if self.unchanged and self.published:
-            before = self.published.attributes["run/stamps"]
+        if self.unchanged and self.published and self.published.is_whole:
+            before = self.published.store.attributes["run/stamps"]
             if (before["catalogue"], before["items"]) == (catalogue.digest(), count):
                 return
 
@@ -142,7 +126,8 @@ class Output:
                 assemble(FileTarget(file), header, catalogue, count, parts)
                 file.flush()
                 os.fsync(file.fileno())
-            self._check_nothing_is_spoilt()
+            if self.published:
+                self.published.check_nothing_is_spoilt(FileStore(str(self.journal.draft_path)))
             if not self.overwrite and file_state(self.path) not in (self.found, None):
                 raise FastexError(f"something else wrote {self.path} during the run: move it, and run again")
             if self.found and os.path.exists(self.path):
@@ -150,31 +135,13 @@ class Output:
             os.replace(self.journal.draft_path, os.path.realpath(self.path))
             self.journal.clear()
 
-    def _check_nothing_is_spoilt(self) -> None:
-        """Refuse to put failures in place of published values, as when a manifest's drive is not mounted."""
-        if self.published is None:
-            return
-        old, new = self.published, FileStore(str(self.journal.draft_path))
-        if not (failed := new.read("failed")).any():
-            return
-        sources, broken = old.read("meta/source"), new.read("meta/source")[failed]
-        at_risk = ~old.read("failed") & np.isin(sources, broken)
-        lost = at_risk & ~np.isin(old.read("ids"), new.read("ids")[~failed])
-        if lost.any():
-            name = sources[lost][0]
-            reason = new.read("errors/reasons")[broken == name][0].decode()
-            raise FastexError(
-                f"{self.path} has {lost.sum():,} rows of images that now fail, such as {name.decode()} "
-                f"({reason}), so it is left as it was: mend those, {_OVERWRITE}"
-            )
-
     def _earlier(self, header: Header, values: bool) -> Iterator[Rows]:
         """Yield earlier runs' rows of the items that are still the same and did not fail, each item once."""
         if not len(self.stamps):
             return
         claimed = np.zeros(len(self.stamps), bool)
         journalled = self.journal.read(0, self.resumed_bytes, _widths(header, values))
-        published = _published_rows(self.published, header, values) if self.published else ()
+        published = self.published.parts(values) if self.published and self.published.is_whole else ()
         for rows in itertools.chain(journalled, published):
             rows.index = index = rows.index.copy()
             places = np.minimum(np.searchsorted(self.stamps, index["stamp"]), len(self.stamps) - 1)
@@ -190,24 +157,8 @@ def _widths(header: Header, values: bool) -> list[int]:
     return [len(block.names) for block in header.columns] if values else []
 
 
-def _difference(old: dict[str, Any], new: dict[str, Any]) -> str:
-    return "other settings (" + ", ".join(key for key in new if old.get(key) != new[key]) + ")"
-
-
-def _published_rows(store: FileStore, header: Header, values: bool) -> Iterator[Rows]:
-    stamps = store.read("run/stamps")
-    ends = np.append(np.flatnonzero(np.diff(stamps)) + 1, len(stamps))  # of each item's rows
-    step = max(1, _PART_BYTES // (8 * sum(_widths(header, True)) + ROW.itemsize))
-    start = 0
-    while start < len(stamps):
-        part = slice(start, int(ends[min(int(np.searchsorted(ends, start + step)), len(ends) - 1)]))
-        index = np.zeros(part.stop - start, ROW)
-        index["stamp"], index["failed"] = stamps[part], store.read("failed", part)
-        for key in PLACES:
-            if f"meta/{key}" in store.shapes:
-                index[key] = store.read(f"meta/{key}", part)
-        paged = np.strings.find(store.read("ids", part), b"#page=") >= 0
-        index["page"][~paged] = NO_PAGE
-        blocks = [store.read(f"features/{block.spec}", part) for block in header.columns] if values else []
-        yield Rows(index, blocks, [], 0)
-        start = part.stop
+def _check_same(old: dict[str, Any], new: dict[str, Any], what: str, ignored: tuple[str, ...] = ()) -> None:
+    # In lists, the NaN that JSON gives equals itself.
+    keys = [k for k in new | old if k not in ignored and [k in old, old.get(k)] != [k in new, new.get(k)]]
+    if keys:
+        raise FastexError(f"{what} other settings ({', '.join(keys)}): {OVERWRITE}")

@@ -18,11 +18,24 @@ _FIELDS = (
     "stamp",
 )
 ROW = np.dtype([(name, "<i8") for name in _FIELDS])
-PLACES = ("page", "region", "pixels", "top", "left")  # the fields that a table keeps in `meta`
+AXES = ("channel", "z", "time")
+PLACES = (
+    "page",
+    *AXES,
+    "region",
+    "pixels",
+    "front",
+    "top",
+    "left",
+)  # the fields that a table keeps in `meta`
 
 
 def type_code(dtype: np.dtype) -> int:
     return ord(dtype.kind) * 256 + dtype.itemsize
+
+
+def type_name(code: int) -> str:
+    return np.dtype(f"{chr(code // 256)}{code % 256}").name
 
 
 @dataclass
@@ -37,8 +50,8 @@ class Rows:
 
     def take(self, kept: np.ndarray) -> "Rows":
         """Keep the rows of whole items that have not failed."""
-        index = self.index[kept]
-        return Rows(index, [block[kept] for block in self.values], [], len(np.unique(index["item"])))
+        index, values = self.index[kept], [block[kept] for block in self.values]
+        return Rows(index, values, [], len(np.unique(index["item"])), self.cautions)
 
 
 class Columns(NamedTuple):

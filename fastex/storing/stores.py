@@ -11,6 +11,8 @@ import numpy as np
 from fastex.errors import FastexError
 from fastex.storing.layout import FORMAT_VERSION, Attributes, Shapes
 
+_ROWS_AT_ONCE = 2**16
+
 
 class MemoryStore:
     path = None
@@ -95,3 +97,17 @@ class FileStore:
     def read(self, name: str, rows: slice = slice(None)) -> np.ndarray:
         with self._open() as file:
             return file[name][rows]
+
+
+Store = MemoryStore | FileStore
+
+
+def parts_of(count: int, step: int = _ROWS_AT_ONCE) -> Iterator[slice]:
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def decode(cells: np.ndarray) -> np.ndarray:
+    """Return stored text, or the numbers that a user wrote in its place, as strings."""
+    if cells.dtype.kind not in "SO":
+        return cells.astype(str)
+    return np.array([cell.decode(errors="backslashreplace") for cell in cells.tolist()], str)

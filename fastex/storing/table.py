@@ -3,15 +3,19 @@
 import html
 import json
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastex.errors import FastexError, import_extra
+from fastex.storing.blocks import Block, find_blocks
+from fastex.storing.cautions import Cautions
 from fastex.storing.journal import Journal
+from fastex.storing.layout import meta_path
 from fastex.storing.rows import PLACES
-from fastex.storing.stores import FileStore, MemoryStore
+from fastex.storing.stores import FileStore, Store, decode, parts_of
 from fastex.wording import counted, printable
 
 if TYPE_CHECKING:
@@ -24,10 +28,11 @@ class Table:
     """Features, one row for each image, page, tile or region. A loaded table reads only what is asked for.
 
     `table["lbp"]` and `table[fx.LBP()]` give one descriptor's columns, `table[10:20]` some rows of all, and
-    `table["lbp", 10:20]` some rows of one.
+    `table["lbp", 10:20]` some rows of one. A bare name means the only descriptor of its kind, or else the
+    one with the defaults.
     """
 
-    def __init__(self, store: MemoryStore | FileStore) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
 
     def __len__(self) -> int:
@@ -55,18 +60,24 @@ class Table:
     @cached_property
     def descriptors(self) -> tuple["Descriptor", ...]:
         """The descriptors, if this version of fastex still defines them as the one that wrote the table."""
-        from fastex.descriptors import parse
-
         found = []
         for spec in self.specs:
             stored = self._store.attributes[f"features/{spec}"]
-            found.append(parse(stored["spec"]))
+            found.append(self._parse(spec))
             if found[-1].definition != stored["definition"]:
                 raise FastexError(
                     f"{spec} was stored under definition {stored['definition']}, and this version of fastex "
                     f"has definition {found[-1].definition}: extract the features again"
                 )
         return tuple(found)
+
+    @cached_property
+    def blocks(self) -> tuple[Block, ...]:
+        """Where each descriptor's columns for each channel lie in `values`."""
+        return find_blocks(
+            (spec, self._text(f"columns/{spec}").tolist(), self._parse(spec).is_histogram)
+            for spec in self.specs
+        )
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -87,11 +98,8 @@ class Table:
 
     @cached_property
     def meta(self) -> dict[str, np.ndarray]:
-        present = [key for key in PLACES if f"meta/{key}" in self._store.shapes]
-        return {
-            "source": self._text("meta/source"),
-            **{key: self._store.read(f"meta/{key}") for key in present},
-        }
+        """Each row's source and its place there, then a manifest's other columns as text."""
+        return self._meta(slice(None))
 
     @cached_property
     def splits(self) -> dict[str, np.ndarray]:
@@ -108,8 +116,25 @@ class Table:
         """The reason for each failed row, by id."""
         if not len(rows := self._store.read("errors/rows")):
             return {}
-        ids = _decode(self._store.read("ids")[rows])
+        ids = decode(self._store.read("ids")[rows])
         return dict(zip(ids.tolist(), self._text("errors/reasons").tolist(), strict=True))
+
+    @cached_property
+    def cautions(self) -> Mapping[str, str]:
+        """Why the grey range may not suit a row, by id. Its length and first entries cost little to read."""
+        return Cautions(self._store)
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        """NumPy's names for the stored types of the rows that did not fail; empty if they are not known."""
+        if (stored := self._store.attributes["/"].get("types")) is not None:
+            return tuple(json.loads(stored))
+        return ("uint16",) if self.settings["value_range"] == "dtype" else ()  # all that format 1 tells
+
+    @property
+    def unseen(self) -> float:
+        """The share of the images' pixels that lie in no tile; 0 without tiles, or if it is not known."""
+        return float(self._store.attributes["/"].get("unseen", 0))
 
     @property
     def incomplete(self) -> dict[str, int]:
@@ -120,7 +145,7 @@ class Table:
     def settings(self) -> dict[str, Any]:
         """The keywords of `extract` that repeat the input handling, and the flags masked and regions."""
         stored = json.loads(self._store.attributes["/"]["settings"])
-        return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}
+        return {key: value if key == "channels" else _with_tuples(value) for key, value in stored.items()}
 
     def to_pandas(self) -> Any:
         """Return a data frame indexed by id: the label, the meta columns, then the features."""
@@ -134,7 +159,9 @@ class Table:
         """Describe the table in a few lines, by topic."""
         root = self._store.attributes["/"]
         widths = {spec: self._store.shapes[f"features/{spec}"][0][1] for spec in self.specs}
-        classes = [] if self.labels is None else sorted(set(self.labels.tolist()) - {""})
+        classes, failures = self._classes(), self._store.shapes["errors/rows"][0][0]
+        settings = {key: value for key, value in self.settings.items() if value is not None}
+        caution = next(iter(self.cautions.items()), None)
         shown = ", ".join(classes[:_SHOWN]) + (", ..." if len(classes) > _SHOWN else "")
         roles = [
             f"{key} ({(r == 1).sum():,} train, {(r == 2).sum():,} test)" for key, r in self.splits.items()
@@ -144,13 +171,20 @@ class Table:
             "file": f"{self._store.path} (fastex {root['fastex_version']})" if self._store.path else "",
             "source": root["source"],
             "descriptors": ", ".join(f"{spec} [{width}]" for spec, width in widths.items()),
-            "settings": ", ".join(f"{key}={value!r}" for key, value in self.settings.items() if value),
+            "settings": ", ".join(
+                f"{key}={value!r}" for key, value in settings.items() if value is not False
+            ),
+            "types": ", ".join(self.types),
+            "unseen": f"{100 * self.unseen:.3g}% of the pixels lie in no tile" if self.unseen else "",
             "classes": f"{len(classes)}: {shown}" if classes else "",
             "splits": ", ".join(roles[:_SHOWN]) + (f", {len(roles)} in all" if len(roles) > _SHOWN else ""),
             "with NaN": ", ".join(
                 f"{counted(count, 'row')} of {spec}" for spec, count in self.incomplete.items() if count
             ),
-            "failed": counted(len(self.errors), "row") if self.errors else "",
+            "cautions": f"{counted(len(self.cautions), 'row')}, such as {': '.join(caution)}"
+            if caution
+            else "",
+            "failed": counted(failures, "row") if failures else "",
         }
         return {topic: fact for topic, fact in facts.items() if fact}
 
@@ -180,13 +214,36 @@ class Table:
         return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
 
     def _text(self, name: str, rows: slice = slice(None)) -> np.ndarray:
-        return _decode(self._store.read(name, rows))
+        return decode(self._store.read(name, rows))
+
+    def _meta(self, rows: slice) -> dict[str, np.ndarray]:
+        shapes = self._store.shapes
+        places = [key for key in PLACES if f"meta/{key}" in shapes]
+        texts = json.loads(self._store.attributes["meta/source"].get("manifest_columns", "[]"))
+        return {
+            "source": self._text("meta/source", rows),
+            **{key: self._store.read(f"meta/{key}", rows) for key in places if key not in texts},
+            **{name: self._text(meta_path(name), rows) for name in texts if meta_path(name) in shapes},
+        }
+
+    def _classes(self) -> list[str]:
+        found: set[str] = set()
+        for rows in parts_of(len(self)) if "labels" in self._store.shapes else ():
+            labels = self._store.read("labels", rows)
+            found.update(decode(np.array(list(set(labels.tolist())), labels.dtype)).tolist())
+        return sorted(found - {""})
+
+    def _parse(self, spec: str) -> "Descriptor":
+        from fastex.descriptors import parse
+
+        return parse(self._store.attributes[f"features/{spec}"]["spec"])
 
     def _find(self, key: Any) -> str:
         if isinstance(key, str) and key in self.specs:
             return key
         if isinstance(key, str) and "(" not in key:
             found = specs_named(self.specs, key)
+            found = [spec for spec in found if spec.endswith("()")] or found
         else:
             from fastex.descriptors import Descriptor, parse
 
@@ -194,10 +251,9 @@ class Table:
                 raise FastexError(
                     f"index a table by descriptor, name, row or slice, not {type(key).__name__}"
                 )
-            wanted = (parse(key) if isinstance(key, str) else key).full_spec
-            found = [
-                spec for spec in self.specs if self._store.attributes[f"features/{spec}"]["spec"] == wanted
-            ]
+            wanted = parse(key) if isinstance(key, str) else key
+            alike = specs_named(self.specs, type(wanted).__name__)
+            found = [spec for spec in alike if self._parse(spec) == wanted]
         if len(found) != 1:
             problem = "matches several descriptors" if found else "is not in the table"
             raise FastexError(f"{key!r} {problem}; choose from {', '.join(found or self.specs)}")
@@ -219,5 +275,7 @@ def load(path: str | os.PathLike[str]) -> Table:
     return Table(FileStore(os.path.abspath(path)))
 
 
-def _decode(texts: np.ndarray) -> np.ndarray:
-    return np.array([text.decode() for text in texts.tolist()], str)
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_tuples(each) for key, each in value.items()}
+    return tuple(value) if isinstance(value, list) else value

@@ -10,6 +10,7 @@ from PIL import Image
 import fastex as fx
 from fastex.extraction.job import Job
 from fastex.storing.journal import Journal
+from fastex.storing.rows import ROW
 from tests.files import noise, photo_folder, save
 
 LBP = fx.LBP()
@@ -91,7 +92,7 @@ def test_a_damaged_end_of_the_journal_is_redone(watch, damage):
 
 @pytest.mark.parametrize("tile", [None, 12])
 def test_failed_changed_and_new_files_are_redone(watch, tmp_path, tile, monkeypatch):
-    monkeypatch.setattr("fastex.storing.output._PART_BYTES", 400)
+    monkeypatch.setattr("fastex.storing.published._PART_BYTES", 400)
     photo_folder(tmp_path / "in")
     save(
         tmp_path / "in/sand/pages.tif", noise(24, 24), save_all=True, append_images=[Image.new("L", (30, 12))]
@@ -191,8 +192,8 @@ def test_a_second_writer_is_refused_and_progress_shows(watch):
     assert np.array_equal(watch.run(stack, LBP, out="f.h5").values, LBP(stack)) and seen == [0, 2, 4]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="limits the size of files")
 def test_a_full_disk_loses_nothing(tmp_path):
-    pytest.importorskip("resource")
     stack = noise(2000, 9, 9)
     np.save(tmp_path / "in.npy", stack)
     script = """
@@ -216,7 +217,8 @@ attempt()
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True
     )
-    assert done.stdout.splitlines() == ["True 600 False", "True 2000 False"]
+    fitting = 100_000 // (ROW.itemsize + 8 * len(LBP.names)) // 100 * 100  # in whole parcels
+    assert done.stdout.splitlines() == [f"True {fitting} False", "True 2000 False"]
     assert np.array_equal(fx.extract(tmp_path / "in.npy", LBP, out=tmp_path / "f.h5").values, LBP(stack))
 
 

@@ -30,8 +30,9 @@ def test_indexing(table):
         assert np.array_equal(table[key], WIDE(STACK))
     assert np.array_equal(table[WIDE, 1:3], WIDE(STACK[1:3]))
     assert np.array_equal(table[-1], table.values[-1]) and np.array_equal(table[::-1], table.values[::-1])
-    with pytest.raises(fx.FastexError, match=r"several.*LBP\(\), LBP\(points=16"):
-        table["lbp"]
+    assert np.array_equal(table["lbp"], fx.LBP()(STACK))
+    with pytest.raises(fx.FastexError, match=r"several.*LBP\(points=4\), LBP\(points=16"):
+        fx.extract(STACK, [fx.LBP(4), WIDE])["lbp"]
     with pytest.raises(fx.FastexError, match="not in the table"):
         table["lrs"]
 
@@ -40,7 +41,6 @@ def test_labels_pickling_and_pandas(table):
     assert table.labels.tolist() == ["<b>\x1b", "é" * 300, "", "7"]
     assert table.descriptors == (fx.GLCM(), fx.LBP(), WIDE)
     assert np.array_equal(pickle.loads(pickle.dumps(table)).values, table.values)
-    pytest.importorskip("pandas")
     frame = table.to_pandas()
     assert frame.loc["3", "label"] == "7" and np.array_equal(frame[list(table.names)], table.values)
 
@@ -57,7 +57,7 @@ def test_plain_h5py_reads_the_file(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["f.h5", "photos"]
     with h5py.File(tmp_path / "f.h5") as file:
         block = file[f"features/{WIDE!r}"]
-        assert file.attrs["format_version"] == 1 and '"value_range": [0.0, 256.0]' in file.attrs["settings"]
+        assert file.attrs["format_version"] == 2 and '"value_range": [0.0, 256.0]' in file.attrs["settings"]
         assert np.array_equal(block[:6], WIDE(stack)) and np.isnan(block[6]).all()
         assert dict(block.attrs) == {"spec": WIDE.full_spec, "definition": WIDE.definition}
         assert file["ids"].asstr()[0] == "bark/0000.png" and file["labels"].asstr()[5] == "sand"
@@ -74,7 +74,7 @@ def test_a_changed_definition_or_format_is_refused(tmp_path):
     with pytest.raises(fx.FastexError, match="definition 0"):
         _ = table.descriptors
     with h5py.File(tmp_path / "f.h5", "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
     with pytest.raises(fx.FastexError, match="newer format"):
         fx.load(tmp_path / "f.h5")
 

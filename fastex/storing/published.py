@@ -1,0 +1,136 @@
+"""The finished file that a run brings up to date: which of its values serve, and that none is lost."""
+
+import json
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastex.errors import FastexError, FastexWarning
+from fastex.inputs.sources.source import Catalogue
+from fastex.storing.cautions import read_cautions
+from fastex.storing.layout import FORMAT_VERSION, RUN_FIELDS
+from fastex.storing.rows import AXES, PLACES, ROW, Rows
+from fastex.storing.stores import FileStore, decode
+from fastex.wording import counted, first_few
+
+OVERWRITE = "choose another output, or replace it with overwrite=True (--overwrite)"
+_PART_BYTES = 2**24
+
+
+class Published:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        try:
+            self.store = FileStore(path)
+            self.request = json.loads(self.store.attributes["run/stamps"]["request"])
+        except (FastexError, KeyError) as error:
+            reason = (
+                error if "newer format" in str(error) else f"{path} exists and is not a fastex feature file"
+            )
+            raise FastexError(f"{reason}: {OVERWRITE}") from error
+        self.specs = decode(self.store.read("descriptors")).tolist()
+        self.kept: list[str | None] = []  # for each wanted descriptor, the stored one that still serves
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a stored row has all the values that are wanted."""
+        return all(self.kept)
+
+    def match(self, wanted: list[list[Any]]) -> None:
+        """Find the wanted descriptors, each a full spec and a definition, and refuse to drop any other."""
+        from fastex.descriptors import parse
+
+        # Specs are compared by meaning, since a descriptor may have gained parameters.
+        attributes = {spec: self.store.attributes.get(f"features/{spec}") for spec in self.specs}
+        stored = {
+            parse(each["spec"]): (spec, each["definition"]) for spec, each in attributes.items() if each
+        }
+        found = [(*stored.pop(parse(spec), (None, now)), now) for spec, now in wanted]
+        if others := first_few(spec for spec, _ in stored.values()):
+            raise FastexError(
+                f"{self.path} exists and also has the descriptors {others}: "
+                f"name them too to add to it, {OVERWRITE}"
+            )
+        # Format 1 does not say which images were deep, in colour or had nodata, whose values have changed.
+        current = self.store.attributes["/"]["format_version"] == FORMAT_VERSION
+        self.kept = [spec if current and then == now else None for spec, then, now in found]
+        if stale := [spec for spec, _, _ in found if spec and spec not in self.kept]:
+            version = self.store.attributes["/"]["fastex_version"]
+            warnings.warn(
+                f"{self.path} is from fastex {version}, whose values may differ from today's, "
+                f"so every row of {first_few(stale)} is computed again",
+                FastexWarning,
+                stacklevel=2,
+            )
+
+    def parts(self, values: bool) -> Iterator[Rows]:
+        """Yield the rows, some whole items at a time."""
+        stamps = self.store.read("run/stamps")
+        ends = np.append(np.flatnonzero(np.diff(stamps)) + 1, len(stamps))  # of each item's rows
+        width = sum(self.store.shapes[f"features/{spec}"][0][1] for spec in self.kept if spec)
+        step, start = max(1, _PART_BYTES // (8 * width + ROW.itemsize)), 0
+        while start < len(stamps):
+            stop = int(ends[min(int(np.searchsorted(ends, start + step)), len(ends) - 1)])
+            yield self._read(slice(start, stop), values)
+            start = stop
+
+    def _read(self, part: slice, values: bool) -> Rows:
+        store, index = self.store, np.zeros(part.stop - part.start, ROW)
+        for key in ("page", *AXES, "front"):
+            index[key] = -1
+        for key, name in {"failed": "failed", **RUN_FIELDS, **{key: f"meta/{key}" for key in PLACES}}.items():
+            if name in store.shapes and store.shapes[name][1].kind != "S":  # text is a manifest's own "time"
+                index[key] = store.read(name, part)
+        if "run/paged" in store.shapes:
+            index["page"][~store.read("run/paged", part)] = -1
+        cautions: list[str] = []
+        if "cautions/numbers" in store.shapes:
+            index["caution"], cautions = read_cautions(store, part)
+        blocks = [store.read(f"features/{spec}", part) for spec in self.kept if spec and values]
+        return Rows(index, blocks, [], 0, cautions)
+
+    def check_nothing_is_gone(self, catalogue: Catalogue, count: int) -> None:
+        """Refuse to drop rows whose images have gone, since they could not be computed again."""
+        sources, counts = _good_rows(self.store)
+        if catalogue.origins is None:
+            gone = sources.astype(np.int64) >= count
+        else:
+            gone = ~np.isin(sources, catalogue.origins)
+        if gone.any():
+            raise FastexError(
+                f"{self.path} has {counted(counts[gone].sum(), 'row')} of images that the source no longer "
+                f"has, such as {sources[gone][0].decode()}: {OVERWRITE}"
+            )
+
+    def check_nothing_is_spoilt(self, new: FileStore) -> None:
+        """Refuse failures or fewer rows in place of values, as from a missing drive or a cut file."""
+        old, failed = self.store, new.read("failed")
+        if failed.any():
+            sources, broken = old.read("meta/source"), new.read("meta/source")[failed]
+            at_risk = ~old.read("failed") & np.isin(sources, broken)
+            lost = at_risk & ~np.isin(old.read("ids"), new.read("ids")[~failed])
+            if lost.any():
+                name = sources[lost][0]
+                reason = new.read("errors/reasons")[broken == name][0].decode()
+                raise FastexError(
+                    f"{self.path} has {lost.sum():,} rows of images that now fail, such as {name.decode()} "
+                    f"({reason}), so it is left as it was: mend those, {OVERWRITE}"
+                )
+        (sources, before), (remaining, counts) = _good_rows(old), _good_rows(new)
+        after = np.zeros_like(before)
+        _, here, there = np.intersect1d(sources, remaining, assume_unique=True, return_indices=True)
+        after[here] = counts[there]
+        if len(shrunk := np.flatnonzero(after < before)):
+            first = shrunk[0]
+            raise FastexError(
+                f"{self.path} has {counted((before - after)[shrunk].sum(), 'row')} that the source no "
+                f"longer gives ({sources[first].decode()} had {before[first]:,} and now has {after[first]:,}), "
+                f"so it is left as it was: mend that, {OVERWRITE}"
+            )
+
+
+def _good_rows(store: FileStore) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sources that have rows with values, and how many each has."""
+    return np.unique(store.read("meta/source")[~store.read("failed")], return_counts=True)
