@@ -126,7 +126,7 @@ class Published:
             first = shrunk[0]
             raise FastexError(
                 f"{self.path} has {counted((before - after)[shrunk].sum(), 'row')} that the source no "
-                f"longer gives ({sources[first].decode()} had {before[first]:,} and now has {after[first]:,}), "
+                f"longer gives ({sources[first].decode()} had {before[first]:,}, and has {after[first]:,}), "
                 f"so it is left as it was: mend that, {OVERWRITE}"
             )
 

@@ -8,10 +8,8 @@ import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
 
 import fastex as fx
-from tests.files import save
 from tests.released.inputs import DEEP, GREY, save_folder
 
 HERE = Path(__file__).parent
@@ -63,7 +61,7 @@ def test_values_that_have_changed_are_not_kept(tmp_path):
 @pytest.mark.filterwarnings("ignore:.*computed again")
 def test_old_rows_are_not_lost_to_a_file_that_now_fails(photos):
     before = Path("f.h5").read_bytes()
-    save(photos / "sand/3.png", Image.new("L", (1, 1)))
+    (photos / "sand/3.png").write_text("broken")
     with pytest.raises(fx.FastexError, match=r"rows? of images that now fail, such as sand/3"):
         fx.extract(photos, "letrist", out="f.h5")
     assert Path("f.h5").read_bytes() == before
