@@ -1,23 +1,32 @@
-"""Find the image files of a folder, a glob or a list of paths."""
+"""The items of a folder, a glob or a list of paths, with the labels and splits that their names give."""
 
+import dataclasses
+import functools
 import glob
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.formats.images import PLUGINS, UNREAD
+from fastex.inputs.formats import is_image_name, stem_of  # noqa: F401
 from fastex.inputs.sources.source import ROLES, TEST, TRAIN
+from fastex.inputs.sources.walk import NOT_A_FILE, Found, composed, inside, is_special, look_up, walk
 
-_SUFFIXES = {*PLUGINS, *UNREAD}
-_SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "system volume information", "lost+found", "@eadir"}
-# What segmentation tools add to an image's name, as in well1_cp_masks.png.
-OVERLAY_ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|seg|segmentation)\.\w+$", re.IGNORECASE)
+# What segmentation tools add to an image's stem, as in well1_cp_masks.png.
+_OVERLAY_ENDING = re.compile(r"[-_. ](cp_masks|masks?|labels?|seg|segmentation)$", re.IGNORECASE)
+
+
+def marked_stem(name: str) -> str | None:
+    """Return the stem of the image that this file is named as an overlay of, if it is."""
+    ending = _OVERLAY_ENDING.search(stem_of(name)) or _OVERLAY_ENDING.search(name.rpartition(".")[0])
+    return name[: ending.start()] if ending else None
 
 
 @dataclass
@@ -34,104 +43,114 @@ class Listing:
     meta: dict[str, list[str]] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)  # by name, why an item must not be opened
 
-    def is_rooted_at(self, folder: str) -> bool:
-        return os.path.realpath(folder) == os.path.realpath(self.root)
+    def lies_in(self, folder: str) -> bool:
+        return inside(os.path.realpath(self.root), os.path.realpath(folder)) is not None
 
     def without_overlays(self) -> "Listing":
         """Leave out the files that are named as masks or label images."""
-        kept = [not OVERLAY_ENDING.search(name) for name in self.names]
+        kept = [marked_stem(name) is None for name in self.names]
+
+        def keep(column: Any) -> Any:
+            return column and list(itertools.compress(column, kept))
+
         return Listing(
             self.root,
-            list(itertools.compress(self.names, kept)),
-            self.labels and list(itertools.compress(self.labels, kept)),
+            keep(self.names),
+            keep(self.labels),
             {name: roles[kept] for name, roles in self.splits.items()},
-            self.masks and list(itertools.compress(self.masks, kept)),
+            keep(self.masks),
+            keep(self.regions),
+            {name: keep(paths) for name, paths in self.channels.items()},
+            {name: keep(texts) for name, texts in self.meta.items()},
+            self.problems,
+        )
+
+    def named_from(self, root: str) -> "Listing":
+        """The same files, named from another folder."""
+        real_root = os.path.realpath(root)
+
+        @functools.cache
+        def prefix_of(folder: str) -> str | None:
+            path = os.path.normpath(os.path.join(self.root, folder))
+            below = inside(path, root)
+            if below is None:  # one of the two may be spelled through a link
+                below = inside(os.path.realpath(path), real_root)
+            return below and below + "/"
+
+        def rename(name: str) -> str:
+            folder, slash, base = name.rpartition("/")
+            if (prefix := prefix_of(folder + slash)) is None:
+                raise FastexError(f"{os.path.join(self.root, name)} is not inside the root, {root}")
+            return prefix + base
+
+        names = list(map(rename, self.names))
+        problems = {rename(name): why for name, why in self.problems.items()}
+        return dataclasses.replace(self, root=root, names=names, problems=problems)
+
+    def labelled(self, is_part: bool) -> "Listing":
+        """Take the classes, and any split, from the top folders. A part may lack some of those."""
+        labels = [name.partition("/")[0] if "/" in name else "" for name in self.names]
+        tops = {label.lower() for label in set(labels)} - {""}
+        if is_part and tops:
+            tops |= {path.name.lower() for path in Path(self.root).glob("*/")} & ROLES.keys()
+        splits = {}
+        if len(tops) > 1 and tops <= ROLES.keys():  # train/ and test/ name a split, and hold the classes
+            roles = {top: ROLES[top] for top in tops}
+            if TEST not in roles.values():  # then val/ is what is held out
+                roles = {top: role or TEST for top, role in roles.items()}
+            if TRAIN in roles.values():
+                splits["split"] = np.array([roles.get(label.lower(), 0) for label in labels], np.int8)
+            labels = [name.split("/")[1] if name.count("/") > 1 else "" for name in self.names]
+        return dataclasses.replace(
+            self, labels=list(map(composed, labels)) if any(labels) else None, splits=splits
         )
 
 
-def is_image_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in _SUFFIXES
+def problems_of(found: Found) -> dict[str, str]:
+    return {name: why for name, why in found.items() if why}
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _SYSTEM_FOLDERS
-
-
-def image_names(folder: str, skipped: Sequence[str] = ()) -> list[str]:
-    """Return the sorted paths of the images below a folder, leaving out the `skipped` folders."""
-    names = sorted(_walk(folder, "", frozenset(map(os.path.realpath, skipped))))
-    if unread := {name for name in names if name.lower().endswith(UNREAD)}:
-        stems = {os.path.splitext(name)[0] for name in names if name not in unread}
-        converted = {name for name in unread if os.path.splitext(name)[0] in stems}
-        return [name for name in names if name not in converted]
-    return names
-
-
-def _walk(folder: str, prefix: str, skipped: frozenset[str]) -> Iterator[str]:
-    real = os.path.realpath(folder)
-    skipped |= {real}  # so that a link back to a parent is not followed
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if _is_hidden(entry.name):
-                continue
-            if not entry.is_dir():
-                if is_image_name(entry.name) and (entry.is_file() or not os.path.exists(entry.path)):
-                    yield prefix + entry.name
-            elif os.path.realpath(entry.path) not in skipped:
-                try:
-                    yield from _walk(entry.path, f"{prefix}{entry.name}/", skipped)
-                except OSError:
-                    yield prefix + entry.name  # it becomes a failed row that gives the reason
-
-
-def _labelled(root: str, names: list[str]) -> Listing:
-    labels = [name.partition("/")[0] if "/" in name else "" for name in names]
-    tops = {label.lower() for label in set(labels)} - {""}
-    splits = {}
-    if len(tops) > 1 and tops <= ROLES.keys():  # train/ and test/ name a split, and hold the classes
-        roles = {top: ROLES[top] for top in tops}
-        if TEST not in roles.values():  # then val/ is what is held out
-            roles = {top: role or TEST for top, role in roles.items()}
-        if TRAIN in roles.values():
-            splits["split"] = np.array([roles.get(label.lower(), 0) for label in labels], np.int8)
-        labels = [name.split("/")[1] if name.count("/") > 1 else "" for name in names]
-    return Listing(root, names, labels if any(labels) else None, splits)
-
-
-def list_folder(folder: str, skipped: Sequence[str]) -> Listing:
-    return _labelled(folder, image_names(folder, skipped))
+def list_folder(folder: str, skipped: Sequence[str], parts: Sequence[str] = ()) -> Listing:
+    found = walk(folder, skipped, parts)
+    return Listing(folder, list(found), problems=problems_of(found))
 
 
 def list_glob(pattern: str, skipped: Sequence[str]) -> Listing:
-    parts = Path(pattern).parts
-    fixed = list(itertools.takewhile(lambda part: glob.escape(part) == part, parts))
-    root = os.path.abspath(Path(*fixed))
-    folders = (os.path.join(os.path.abspath(folder), "") for folder in skipped)
-    left_out = tuple(folder for folder in folders if not os.path.join(root, "").startswith(folder))
-    names: set[str] = set()
-    for match in glob.iglob(os.path.join(*parts[len(fixed) :]), root_dir=root, recursive=True):
-        path, name = os.path.join(root, match), match.replace(os.sep, "/").rstrip("/")
-        if any(map(_is_hidden, name.split("/"))) or os.path.join(path, "").startswith(left_out):
-            continue
-        if os.path.isdir(path):
-            names.update(f"{name}/{below}" for below in image_names(path, skipped))
-        elif is_image_name(name):
-            names.add(name)
-    return _labelled(root, sorted(names))
+    folder, parts = _split_glob(pattern)
+    return list_folder(folder, skipped, parts)
+
+
+def _split_glob(pattern: str) -> tuple[str, list[str]]:
+    """Return the fixed folder and the parts to match below it."""
+    folder, parts = "", list(Path(pattern).parts)
+    # Brackets in the name of a folder that exists, as in "plate [2]", stand for themselves.
+    while len(parts) > 1 and (glob.escape(parts[0]) == parts[0] or os.path.isdir(Path(folder, parts[0]))):
+        folder = os.path.join(folder, parts.pop(0))
+    return look_up(os.path.abspath(folder))[0], parts
 
 
 def list_paths(paths: Sequence[str], skipped: Sequence[str]) -> Listing:
-    """Keep the order given. A folder among the paths stands for its images."""
+    """Keep the order given. A folder or a glob among the paths stands for its images."""
+    entries = list(map(look_up, paths))
+    globs = {path: _split_glob(path) for path, mode in entries if not mode and ("*" in path or "?" in path)}
     try:
-        root = os.path.commonpath({os.path.dirname(path) for path in paths})
+        root = os.path.commonpath(
+            {globs[path][0] if path in globs else os.path.dirname(path) for path, _ in entries}
+        )
     except ValueError as error:
         raise FastexError("these paths are on several drives: list them in a CSV manifest") from error
-    start = len(os.path.join(root, ""))
-    names = []
-    for path in paths:
-        name = path[start:].replace(os.sep, "/")
-        if os.path.isdir(path):
-            names += [f"{name}/{below}" for below in image_names(path, skipped)]
-        else:
-            names.append(name)
-    return _labelled(root, names)
+    start, left_out = len(os.path.join(root, "")), set(map(os.path.realpath, skipped))
+
+    def below(folder: str, parts: Sequence[str]) -> Found:
+        return walk(root, skipped, parts, os.path.join(folder, "")[start:].replace(os.sep, "/"))
+
+    listing = Listing(root, [])
+    for path, mode in entries:
+        found: Found = {path[start:].replace(os.sep, "/"): NOT_A_FILE if is_special(mode) else None}
+        if stat.S_ISDIR(mode):
+            found = {} if os.path.realpath(path) in left_out else below(path, ())
+        elif path in globs:
+            found = below(*globs[path]) or dict.fromkeys(found, "no image matches this pattern")
+        listing.names += found
+        listing.problems |= problems_of(found)
+    return listing

@@ -8,7 +8,9 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.inputs.arrays import as_array, one_each
-from fastex.inputs.sources.listing import OVERLAY_ENDING, Listing, image_names
+from fastex.inputs.formats import is_image_name, stem_of
+from fastex.inputs.sources.listing import Listing, marked_stem
+from fastex.inputs.sources.walk import composed, inside, walk
 
 # A file, an array, the reason why there is none, or None where none is wanted.
 Overlay = str | np.ndarray | FastexError | None
@@ -24,26 +26,48 @@ def match_overlays(given: Any, listing: Listing, what: str) -> Sequence[Overlay]
         return [path] * len(listing.names)
     if not os.path.isdir(path):
         raise FastexError(f"no such file or folder of {what}s: {os.fspath(given)}")
-    plain: dict[str, list[str]] = {}
-    marked: dict[str, list[str]] = {}
-    beside = listing.is_rooted_at(path)  # then a plain name is the image itself
-    for name in image_names(path):
-        if not beside:
-            plain.setdefault(os.path.splitext(name)[0], []).append(name)
-        if ending := OVERLAY_ENDING.search(name):
-            marked.setdefault(name[: ending.start()], []).append(name)
+    return list(map(_Folder(path, listing.root, what).match, listing.names))
 
-    def match(name: str) -> Overlay:
-        stem = os.path.splitext(name)[0]
-        found = plain.get(stem) or marked.get(stem, [])
-        if name in found or len(found) == 1:
-            return os.path.join(path, name if name in found else found[0])
-        if found:
-            return FastexError(f"several {what}s match: {', '.join(found)}")
-        wanted = f"{stem}_masks" if beside else f"{stem} or {stem}_masks"
-        return FastexError(f"no {what} named {wanted}, as PNG, TIFF or another image format")
 
-    return [match(name) for name in listing.names]
+class _Folder:
+    """Masks or label images, found by their images' stems."""
+
+    def __init__(self, path: str, image_root: str, what: str) -> None:
+        self.path, self.what = path, what
+        self.real, self.image_root = os.path.realpath(path), os.path.realpath(image_root)
+        self.found = walk(path)
+        self.plain: dict[str, list[str]] = {}
+        self.marked: dict[str, list[str]] = {}
+        for name in filter(is_image_name, self.found):
+            self.plain.setdefault(composed(stem_of(name)), []).append(name)
+            if stem := marked_stem(name):
+                self.marked.setdefault(composed(stem), []).append(name)
+
+    def _marked_for(self, name: str) -> list[str]:
+        """Tools that take off only the last extension write a.ome_masks.png for a.ome.tif."""
+        stems = (os.path.splitext(name)[0], stem_of(name))
+        return next(filter(None, (self.marked.get(composed(stem)) for stem in stems)), [])
+
+    def match(self, name: str) -> Overlay:
+        stem = composed(stem_of(name))
+        own = inside(os.path.normpath(os.path.join(self.image_root, name)), self.real)  # if it lies in here
+        found = (own != name and self.plain.get(stem)) or self._marked_for(name)
+        if own and not found:
+            found = self._marked_for(own)
+        if len(found) > 1:  # the same name is nearest, then the same up to the last dot
+            found = (
+                [other for other in found if composed(other) == composed(name)]
+                or [other for other in found if os.path.splitext(other)[0] == os.path.splitext(name)[0]]
+                or found
+            )
+        if len(found) > 1:
+            return FastexError(f"several {self.what}s match: {', '.join(found)}")
+        if not found:
+            wanted = f"{stem}_masks" if own == name else f"{stem} or {stem}_masks"
+            return FastexError(f"no {self.what} named {wanted}, as PNG, TIFF or another image format")
+        if problem := self.found[found[0]]:
+            return FastexError(f"{self.what} {found[0]}: {problem}")
+        return os.path.join(self.path, found[0])
 
 
 def _as_overlay(overlay: Any) -> Overlay:

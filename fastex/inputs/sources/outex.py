@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.sources.listing import Listing, image_names
+from fastex.inputs.sources.listing import Listing, problems_of
 from fastex.inputs.sources.source import TEST, TRAIN
+from fastex.inputs.sources.walk import walk
 
 
 def problem_folders(folder: str) -> list[Path]:
@@ -20,8 +21,8 @@ def problem_folders(folder: str) -> list[Path]:
 
 def list_suite(folder: str) -> Listing:
     """List the images that any problem uses. A list may say .ras where the file is .bmp."""
-    present = set(image_names(os.path.join(folder, "images")))
-    by_stem = {name.rpartition(".")[0]: name for name in sorted(present)}
+    present = walk(os.path.join(folder, "images"))
+    by_stem = {name.rpartition(".")[0]: name for name in present}
     labels: dict[str, str] = {}
     roles: dict[str, dict[str, int]] = {}
     for problem in problem_folders(folder):
@@ -40,7 +41,8 @@ def list_suite(folder: str) -> Listing:
     splits = {
         key: np.array([role_of.get(name, 0) for name in names], np.int8) for key, role_of in roles.items()
     }
-    return Listing(folder, [f"images/{name}" for name in names], [labels[name] for name in names], splits)
+    found = {f"images/{name}": present.get(name) for name in names}
+    return Listing(folder, list(found), [labels[name] for name in names], splits, problems=problems_of(found))
 
 
 def _read_list(path: Path) -> list[tuple[str, int]]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.formats.images import reason_of
+from fastex.inputs.formats import reason_of
 from fastex.inputs.sources.stamps import file_state, stamp_of
 
 _HDF5 = re.compile(r"(.+\.(?:h5|hdf5|hdf|he5|nxs))(?::(.*))?", re.IGNORECASE | re.DOTALL)
