@@ -13,7 +13,7 @@ from fastex.descriptors.parameters import choice, several, whole
 from fastex.errors import FastexError
 from fastex_kernels import glcm
 from fastex_kernels.glcm import table as glcm_table
-from fastex_kernels.glcm.measures import COSTLY, MAX_OFFSETS, MEASURES, WEIGHTS
+from fastex_kernels.glcm.measures import COSTLY, MAX_DISTANCES, MAX_OFFSETS, MEASURES, WEIGHTS
 from fastex_kernels.loops.pairs import DIRECTIONS
 
 _DEFAULT_MEASURES = (
@@ -83,13 +83,14 @@ class GLCM(Embeddable):
     measures: tuple[str, ...] | str = _DEFAULT_MEASURES
     offsets: tuple[tuple[int, int], ...] | None = None
     pool: str | None = None
+    first_level: int = 0
 
     is_histogram = False
     _kernel = glcm.KERNEL
 
     def _checked(self) -> dict[str, Any]:
         distances = several(
-            "distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_OFFSETS // 4
+            "distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_DISTANCES
         )
         if self.offsets is not None and distances != (1,):
             raise FastexError("give distances or offsets, not both")
@@ -106,7 +107,8 @@ class GLCM(Embeddable):
             "offsets": None
             if self.offsets is None
             else several("offsets", self.offsets, _offset, MAX_OFFSETS),
-            "pool": None if self.pool is None else choice("pool", self.pool, ["mean"]),
+            "pool": None if self.pool is None else choice("pool", self.pool, ["mean", "merged"]),
+            "first_level": whole("first_level", self.first_level, 0, 1),
         }
 
     @cached_property
@@ -137,13 +139,16 @@ class GLCM(Embeddable):
         return (group + measure for group in groups for measure in self._measures)
 
     def _request(self) -> dict[str, Any]:
+        group = len(self.offsets or DIRECTIONS)
         return {
             "levels": self.levels,
+            "first_level": self.first_level,
             "offset_count": len(self._offsets),
             "offsets": self._offsets,
-            "pooled": len(self.offsets or DIRECTIONS) if self.pool else 1,
+            "merged": group if self.pool == "merged" else 1,
+            "pooled": group if self.pool == "mean" else 1,
             "measure_count": len(self._measures),
-            "measures": [MEASURES.index(measure) for measure in self._measures],
+            "measures": [MEASURES[measure] for measure in self._measures],
             "costly": any(measure in COSTLY for measure in self._measures),
         }
 
@@ -154,9 +159,10 @@ class GLCM(Embeddable):
         )
 
     def _plan_fields(self) -> dict[str, Any]:
+        request = self._request()
         return {
-            "totals": len(self._offsets) * glcm_table.table_size(self.levels) // 2,
-            "request": self._request(),
+            "totals": len(self._offsets) // request["merged"] * glcm_table.table_size(self.levels) // 2,
+            "request": request,
             "by_difference": self._by_difference(1).T,
             "terms": glcm_table.term_fields(),
         }

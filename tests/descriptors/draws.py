@@ -43,7 +43,8 @@ def glcm(rng):
         "levels": pick(rng, 2, 3, 8, 32, 100, 255, 256),
         "measures": pick(rng, "haralick", MEASURES, some(rng, MEASURES, 3)),
         **pick(rng, {"distances": some(rng, (1, 2, 3, 7), 3)}, {"offsets": some(rng, offsets, 5)}),
-        **pick(rng, {}, {"pool": "mean"}),
+        **pick(rng, {}, {"pool": "mean"}, {"pool": "merged"}),
+        **pick(rng, {}, {"first_level": 1}),
     }
 
 
@@ -66,6 +67,7 @@ PARAMETERS = {
     "ICDSDP": lambda rng: even_ring(rng) | {"invariant": pick(rng, False, True)},
     "LBP": lbp,
     "LBPVAR": lambda rng: ring(rng) | {"bins": pick(rng, 2, 7, 16, 256)},
+    "LETRIST": lambda rng: {"shrink": pick(rng, 1, 1.5, 2)},
     "LRS": lambda rng: {
         "distances": some(rng, (1, 2, 3, 4, 9), 3),
         "tolerance": pick(rng, 0, 1, 7, 200, 255),

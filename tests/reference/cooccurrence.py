@@ -32,10 +32,11 @@ def entropy(p):
     return -np.sum(p * np.log2(p))
 
 
-def all_measures(counts):
+def all_measures(counts, first_level=0):
     """Every measure of one non-empty matrix, by name."""
     levels, (i, j) = len(counts), np.nonzero(counts)
     p, gap = counts[i, j] / counts.sum(), np.abs(i - j)
+    i, j = i + first_level, j + first_level
     mu = np.sum(p * i)
     variance = np.sum(p * (i - mu) ** 2)
     marginal_entropy = entropy(np.bincount(i, p))
@@ -68,15 +69,18 @@ def all_measures(counts):
     }
 
 
-def glcm(image, levels=256, distances=(1,), measures="default", offsets=None, pool=None):
+def glcm(image, levels=256, distances=(1,), measures="default", offsets=None, pool=None, first_level=0):
     names = SETS[measures].split() if isinstance(measures, str) else measures
     counts = matrices(image, levels, distances, offsets)
+    group_count = len(distances) if offsets is None else 1
+    if pool == "merged":
+        counts = np.sum(np.split(counts, group_count), axis=1)
     table = np.full((len(counts), len(names)), np.nan)
     for row, matrix in zip(table, counts, strict=True):
         if matrix.any():
-            values = all_measures(matrix)
+            values = all_measures(matrix, first_level)
             row[:] = [values[name] for name in names]
     if pool == "mean":
-        groups = np.split(table, len(distances) if offsets is None else 1)
+        groups = np.split(table, group_count)
         table = np.array([[mean(column) for column in group.T] for group in groups])
     return table.ravel()

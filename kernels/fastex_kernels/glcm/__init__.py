@@ -80,7 +80,7 @@ def _drain(table: Array, extent: Extent, plan: Record, work: Record) -> Cells:
 
 
 @helper
-def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
+def _report(matrix: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
     """Turn the drained histograms into measures, and clear them."""
     histograms, sums, terms = work.histograms, work.pool.sums, plan.terms
     for row in range(BY_DIFFERENCE):
@@ -112,33 +112,40 @@ def _report(offset: int, extent: Extent, cells: Cells, plan: Record, work: Recor
         store(histograms.sums, at, repeat(0, np.uint32, 16))
         store(histograms.sums, PITCH + at, repeat(0, np.uint32, 16))
         store(histograms.marginal, MARGINAL_ZERO + at, repeat(0, np.uint32, 16))
-    if add_offset(plan.request, offset, work.pool, 1):
+    if add_offset(plan.request, matrix, work.pool, 1):
         measures = plan.request.measure_count
         for index in range(measures):
-            out[offset // plan.request.pooled * measures + index] = work.pool.values[index, 0]
+            out[matrix // plan.request.pooled * measures + index] = work.pool.values[index, 0]
 
 
 @helper
 def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
     request, table = plan.request, work.table[:]
     pieces = max(piece_count(image.height, image.width), 1)
-    for offset in range(request.offset_count):
+    for matrix in range(request.offset_count // request.merged):
         extent = Extent(0, 256, 0)
-        for piece in range(pieces):
-            pairs = _load(image, piece, offset, request, work)
-            extent = count_pairs(pairs, request.levels, table, work.queue, extent)
+        for offset in range(matrix * request.merged, (matrix + 1) * request.merged):
+            for piece in range(pieces):
+                pairs = _load(image, piece, offset, request, work)
+                extent = count_pairs(pairs, request.levels, table, work.queue, extent)
         merge_copies(table, extent, request.levels)
-        if pieces == 1 and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * pairs.size:
+        all_loaded = pieces * request.merged == 1
+        if all_loaded and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * pairs.size:
             cells = drain_pairs(table, pairs, request.levels, plan.terms, work.histograms)
         else:
             cells = _drain(table, extent, plan, work)
-        _report(offset, extent, cells, plan, work, out)
+        _report(matrix, extent, cells, plan, work, out)
+
+
+@inlined
+def _table_start(matrix: int, plan: Record) -> int:
+    return matrix * plan.totals * plan.request.merged // plan.request.offset_count
 
 
 @helper
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     for offset in range(plan.request.offset_count):
-        table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
+        table = totals[_table_start(offset // plan.request.merged, plan) :].view(np.uint32)
         pairs = _load(image, piece, offset, plan.request, work)
         count_pairs(pairs, plan.request.levels, table, work.queue, Extent(0, 256, 0))
 
@@ -146,11 +153,11 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
 @helper
 def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array) -> None:
     everything = Extent(plan.request.levels, 0, plan.request.levels)
-    for offset in range(plan.request.offset_count):
-        table = totals[offset * plan.totals // plan.request.offset_count :].view(np.uint32)
+    for matrix in range(plan.request.offset_count // plan.request.merged):
+        table = totals[_table_start(matrix, plan) :].view(np.uint32)
         merge_copies(table, everything, plan.request.levels)
         cells = _drain(table, everything, plan, work)
-        _report(offset, everything, cells, plan, work, out)
+        _report(matrix, everything, cells, plan, work, out)
 
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish, whole=_whole)
