@@ -24,6 +24,7 @@ _HAFIANE = GLCM(), LocalHistogram(), LocalExtrema(), CurvilinearIntegral(), Auto
 _TRABELSI = LBP(), VAR(), LBPVAR(), CDP(), CDSDP(), ICDSDP()
 
 PRESETS: dict[str, tuple[Descriptor, ...]] = {
+    "default": (LETRIST(), LETRIST(shrink=1.5), LETRIST(shrink=2), CLBP(), CLBP(points=16, radius=2)),
     "hafiane": _HAFIANE,
     "trabelsi": _TRABELSI,
     "all": (*_HAFIANE, *_TRABELSI, LTP(), CLBP(), MRELBP(), LETRIST()),
@@ -37,9 +38,9 @@ def parse(text: str) -> Descriptor:
 
 
 def resolve(wanted: str | Descriptor | Iterable[str | Descriptor] | None) -> tuple[Descriptor, ...]:
-    """Descriptors for any mix of specs, presets and descriptors, without repeats. None gives LETRIST."""
+    """Descriptors for any mix of specs, presets and descriptors, without repeats. None is "default"."""
     if wanted is None:
-        wanted = "letrist"
+        wanted = "default"
     found: list[Descriptor] = []
     for item in wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]:
         if isinstance(item, str):

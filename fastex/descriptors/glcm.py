@@ -173,17 +173,4 @@ class GLCM(Embeddable):
         """The symmetric counts, as int64 of shape (offsets, levels, levels); for a stack, with N first."""
         return symmetric_counts(self, self._offsets, images, mask, value_range, threads)
 
-    def map(
-        self,
-        image: Any,
-        window: int,
-        mask: Any = None,
-        *,
-        value_range: Any = None,
-        threads: int | None = None,
-    ) -> np.ndarray:
-        """The measures of the odd-sided square window around every pixel, as float32 of shape (H, W, F).
-
-        Windows are cut at the image's edges and by the mask. One that holds no pair gives NaN.
-        """
-        return map_image(self, image, window, mask, value_range, threads)
+    map = map_image

@@ -114,4 +114,4 @@ def mask(rng, shape):
 
 def roomy_shape(rng, descriptor):
     """Odd sides with room for a mask to leave something to count."""
-    return tuple(max(side, 25) + int(rng.integers(14, 30)) | 1 for side in descriptor.min_size)
+    return tuple(max(side, 25) + int(rng.integers(14, 30)) | 1 for side in descriptor.min_masked_size)

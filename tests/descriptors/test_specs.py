@@ -51,7 +51,7 @@ def test_presets():
 
 
 def test_resolve_expands_presets_and_drops_repeats():
-    assert resolve(None) == (fx.LETRIST(),)
+    assert resolve(None) == resolve("default") == PRESETS["default"]
     assert resolve("glcm") == resolve(fx.GLCM()) == (fx.GLCM(),)
     assert resolve(["lrs", "Trabelsi", fx.LBP(), "LRS()"]) == (fx.LRS(), *PRESETS["trabelsi"])
 
@@ -104,6 +104,7 @@ PAST_THE_LIMITS = {
         "offsets": (((1,),), ((1, 2, 3),), ((0.5, 1),), tuple((1, k) for k in range(65))),
         "measures": ((), ("contrats",), "harlick", ("asm", "asm")),
         "pool": ("max",),
+        "first_level": (-1, 2, 0.5),
     },
     "Gabor": {
         "wavelengths": ((), (1.9,), (np.nan,), tuple(range(2, 19))),
@@ -114,6 +115,7 @@ PAST_THE_LIMITS = {
     "ICDSDP": EVEN_RING,
     "LBP": RING | {"mapping": ("uniform?", 2)},
     "LBPVAR": RING | {"bins": (1, 257)},
+    "LETRIST": {"shrink": (0, 1.25, 3, "2")},
     "LRS": {"distances": ((), (0,), (1.5,), (2, 2), (10**9,)), "tolerance": (-1, 256, 0.5)},
     "LTP": RING | {"threshold": (-1, 255.5, np.nan)},
     "LocalExtrema": {"threshold": (-1, 256, 0.5)},

@@ -63,7 +63,17 @@ def letrist_levels(centred, keep, sigma):
     return (s * 2 + above(g, 2 * mean(g))) * 2 + above(d, 2 * mean(d)), r
 
 
-def letrist(image):
+def slowly_shrunk(image, factor):
+    """Cut each pixel into four, so that every area is a square of whole parts. NaN spreads."""
+    group, side = {1.5: 3, 2: 2}[factor], int(2 * factor)
+    rows, columns = (length - length % group for length in image.shape)
+    parts = np.kron(image[:rows, :columns], np.ones((2, 2)))
+    sums = parts.reshape(2 * rows // side, side, 2 * columns // side, side).sum(axis=(1, 3))
+    return np.floor(sums / side**2 + 0.5) if sums.size else np.full((1, 1), np.nan)
+
+
+def letrist(image, shrink=1):
+    image = image if shrink == 1 else slowly_shrunk(image, shrink)
     centred, keep = np.nan_to_num(image - mean(image)), square_inside(image, 25, "nearest")
     (a1, r1), (a2, r2), (a4, r4) = (letrist_levels(centred, keep, sigma) for sigma in (1, 2, 4))
     return np.concatenate(
