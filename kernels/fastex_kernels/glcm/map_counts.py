@@ -76,7 +76,8 @@ def _slide(
             peaks[left] = tally.peak
         for box in range(len(boxes)):
             at, width = boxes[box, 0] + left, boxes[box, 2]
-            for _ in range(boxes[box, 1]):
+            stop = at + boxes[box, 1] * stride
+            while at < stop:  # LLVM would unroll a range, which costs more than it saves on a short column.
                 lost = _count(keys[np.uint64(at)], -1, changes, peaks, tally)
                 total += _count(keys[np.uint64(at + width)], 1, changes, peaks, tally) - lost
                 at += stride
