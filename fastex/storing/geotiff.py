@@ -47,7 +47,7 @@ def write_map(
     about: dict[str, Any],
     georeference: Georeference,
 ) -> None:
-    """Write encoded tiles, given row by row. `about` becomes the description, and has the names as "bands"."""
+    """Write encoded tiles, given row by row. `about` is the description, with the names as "bands"."""
     tile = tile_shape(shape)
     padded = [side + -side % step for side, step in zip(shape, tile, strict=False)]
     tags = [(_GDAL_METADATA, "s", 0, _band_names(about["bands"]), True), (_GDAL_NODATA, "s", 0, "nan", True)]
@@ -77,8 +77,9 @@ def write_map(
 
 
 def _band_names(names: Sequence[str]) -> bytes:
-    items = (  # GDAL undoes the escapes twice.
-        f'<Item name="DESCRIPTION" sample="{band}" role="description">{escape(escape(printable(name)))}</Item>'
-        for band, name in enumerate(names)
+    texts = (escape(escape(printable(name))) for name in names)  # GDAL undoes the escapes twice.
+    items = (
+        f'<Item name="DESCRIPTION" sample="{band}" role="description">{text}</Item>'
+        for band, text in enumerate(texts)
     )
     return f"<GDALMetadata>{''.join(items)}</GDALMetadata>".encode()

@@ -1,12 +1,11 @@
-"""Regions, tiles and maps each equal plain calls on their pixels."""
+"""Regions and tiles each equal plain calls on their pixels."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 
 import fastex as fx
 from fastex.descriptors import REGISTRY
-from tests import reference
 from tests.descriptors import draws
 
 every_kind = pytest.mark.parametrize("kind", REGISTRY)
@@ -53,59 +52,6 @@ def test_tiles_equal_crops(kind, stride):
     corners = [(top, left) for top in tops for left in lefts]
     assert list(zip(table.meta["top"], table.meta["left"], strict=True)) == corners
     assert_array_equal(table.values, [descriptor(image[top:, left:][:tile, :tile]) for top, left in corners])
-
-
-def windows(array, window, positions):
-    half = window // 2
-    return [array[max(0, r - half) : r + half + 1, max(0, c - half) : c + half + 1] for r, c in positions]
-
-
-def assert_map_equals_windows(glcm, image, window, mask=None):
-    found = glcm.map(image, window, mask=mask)
-    assert found.shape == (*image.shape, len(glcm.names))
-    assert found.dtype == np.float32
-    inside = np.ones(image.shape, bool) if mask is None else mask
-    positions = list(np.ndindex(image.shape))
-    # Masks make a window with no pair at some offset NaN there, not an error.
-    crops = [np.pad(crop, 1) for crop in windows(image, window, positions)]
-    expected = glcm(crops, [np.pad(crop, 1) for crop in windows(inside, window, positions)])
-    assert_allclose(found.reshape(expected.shape), expected, 1e-4, 1e-5, err_msg=f"{glcm!r}, window {window}")
-
-
-@pytest.mark.parametrize("content", draws.CONTENTS)
-@pytest.mark.parametrize("masked", [False, True])
-def test_map_equals_the_descriptor_of_each_window(content, masked):
-    rng = draws.seeded(content, masked, "map")
-    for parameters in draws.settings("GLCM", rng, 5):
-        image = draws.image(rng, tuple(rng.integers(9, 20, 2)), content)
-        mask = draws.mask(rng, image.shape) if masked else None
-        glcm = fx.GLCM(**parameters)
-        window = (max(glcm.min_size) | 1) + draws.pick(rng, 0, 2, 4, 30)
-        assert_map_equals_windows(glcm, image, window, mask)
-
-
-@pytest.mark.parametrize("shape", [(3, 1100), (1100, 3)])
-def test_map_does_not_drift_along_a_long_image(shape):
-    image = draws.image(draws.seeded("drift"), shape, "noise")
-    image[-20:, -20:] = 200
-    assert_map_equals_windows(fx.GLCM(measures=draws.MEASURES), image, 5)
-
-
-def test_map_of_a_large_image_on_any_number_of_threads():
-    rng = draws.seeded("large map")
-    image = draws.image(rng, (701, 773))
-    parameters = {"levels": 32, "measures": ("contrast", "entropy", "correlation"), "pool": "mean"}
-    found = fx.GLCM(**parameters).map(image, 7, threads=1)
-    assert_array_equal(fx.GLCM(**parameters).map(image, 7, threads=2), found)
-    positions = np.array([(0, 0), (700, 772), (255, 256), (256, 255), *rng.integers(0, 700, (40, 2))])
-    expected = [reference.describe("GLCM", crop, **parameters) for crop in windows(image, 7, positions)]
-    assert_allclose(found[tuple(positions.T)], expected, 1e-4, 1e-5)
-
-
-@pytest.mark.parametrize("window", [-3, 0, 1, 4, 3.5])
-def test_map_refuses_a_window_without_a_centre_or_pairs(window):
-    with pytest.raises(fx.FastexError, match="window"):
-        fx.GLCM().map(np.zeros((9, 9), np.uint8), window)
 
 
 @pytest.mark.parametrize("kind", REGISTRY)

@@ -36,7 +36,9 @@ def read_georeference(path: str) -> Georeference:
     if world and not is_placed:
         (a, b, left), (c, d, top) = _read_world_file(world)
         if _KEYS in tags:  # They may say that a tag's transform is of pixel centres.
-            ElementTree.SubElement(auxiliary, "GeoTransform").text = ", ".join(map(repr, (left, a, b, top, c, d)))
+            ElementTree.SubElement(auxiliary, "GeoTransform").text = ", ".join(
+                map(repr, (left, a, b, top, c, d))
+            )
         else:
             matrix = (a, b, 0, left, c, d, 0, top, 0, 0, 0, 0, 0, 0, 0, 1)
             tags[_TRANSFORMATION] = (_TRANSFORMATION, tifffile.DATATYPE.DOUBLE, 16, matrix, True)
@@ -65,7 +67,9 @@ def _read_tags(path: str) -> dict[int, Tag]:
             for tag in file.pages.first.tags:
                 if tag.code in _GEOTIFF_TAGS:
                     value = tag.value
-                    if tag.dtype == tifffile.DATATYPE.ASCII:  # Keys point at its bytes, which tifffile tidies.
+                    if (
+                        tag.dtype == tifffile.DATATYPE.ASCII
+                    ):  # Keys point at its bytes, which tifffile tidies.
                         stream.seek(tag.valueoffset)
                         value = stream.read(tag.count)
                     else:
