@@ -55,6 +55,14 @@ def test_kernels_need_only_numpy_and_numba():
     assert packages - sys.stdlib_module_names == {"fastex_kernels", "llvmlite", "numba", "numpy"}
 
 
+def test_one_module_holds_all_private_use_of_numba():
+    public = {"numba", "numba.extending"}  # And `cgutils`, which is in Numba's guide to extending.
+    for module in FILES.keys() - {"fastex_kernels.jit.internals"}:
+        text = FILES[module].read_text("utf-8").replace("numba.core import cgutils\n", "numba import\n")
+        used = set(re.findall(r"^ *(?:from|import) (numba\b[\w.]*)", text, re.MULTILINE))
+        assert used <= public, module
+
+
 def test_a_descriptor_loads_neither_scikit_learn_nor_an_extra():
     code = "import sys, fastex; fastex.LBP(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

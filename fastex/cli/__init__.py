@@ -54,6 +54,8 @@ def main(ctx: click.Context) -> None:
     ctx.with_resource(warnings.catch_warnings(action="always", category=FastexWarning))
     warnings.showwarning = _show_warning
     if ctx.invoked_subcommand not in _WITHOUT_KERNELS and not ctx.meta["asks for help"]:
+        from fastex.engine.runtime import without_host
         from fastex.engine.threads import on_compile
 
+        ctx.with_resource(without_host())
         ctx.with_resource(on_compile(_say_compiling))

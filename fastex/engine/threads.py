@@ -1,12 +1,13 @@
 """The one place that decides on which threads a kernel runs.
 
-Numba's parallel runtime aborts when two threads enter it at once, or when a forked child does. So
-only the main thread of an original process uses it. Elsewhere the same worker runs without the
-GIL: serially or, when `threads` is given, on Python threads made for that call.
+The main thread of an original process uses Numba's parallel runtime, if `runtime.py` finds that
+safe. Everywhere else the same workers run on Python threads made for that call, without the GIL.
+Other threads and child processes are usually part of a pool already, so by default they use one.
 """
 
 import collections
 import contextlib
+import functools
 import multiprocessing
 import os
 import threading
@@ -16,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from fastex.engine import runtime
 from fastex.errors import FastexError
 
 if TYPE_CHECKING:
@@ -42,9 +44,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_note_fork)
 
 
-def _owns_runtime() -> bool:
+def _is_main() -> bool:
     original = not _forked and multiprocessing.parent_process() is None
     return original and threading.current_thread() is threading.main_thread()
+
+
+@functools.cache
+def _cores(affinity: int) -> int:
+    """The cores that a container's quota leaves. Asking is slow, so it is done once for each affinity."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def thread_count(threads: int | None) -> int:
@@ -55,9 +65,9 @@ def thread_count(threads: int | None) -> int:
                 f"threads must be a whole number from 1 up, or None for all cores, not {threads!r}"
             )
         return int(threads)
-    if not _owns_runtime():
+    if not _is_main():
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = _cores(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0)
     for variable in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS"):
         limit = os.environ.get(variable, "").partition(",")[0].strip()
         if limit.isdecimal() and int(limit):
@@ -89,20 +99,13 @@ def dispatch(
 
 
 def _spread(worker: "Worker", slots: int, arguments: tuple[Any, ...]) -> None:
-    if slots == 1 or not _owns_runtime():
-        worker.compiled()
-        share_out(lambda slot: worker.call(slot, *arguments), range(slots), slots)
-        return
-    from fastex_kernels.jit.parallel import run_slots
+    if slots > 1 and _is_main() and runtime.is_usable():
+        from fastex_kernels.jit.parallel import run_in_parallel
 
-    raised = np.zeros(slots, bool)
-    start_method = multiprocessing.get_start_method(allow_none=True)
-    try:
-        run_slots(worker, raised, arguments)
-    finally:  # Starting the runtime fixes the start method, which is the program's to choose.
-        multiprocessing.set_start_method(start_method, force=True)
-    if raised.any():
-        raise IndexError(f"the kernel {worker.function.__name__} failed its bounds check")
+        run_in_parallel(worker, slots, arguments)
+    else:
+        compiled = worker.compiled()
+        share_out(lambda slot: compiled(slot, *arguments), range(slots), slots)
 
 
 def share_out(task: Callable[[Item], Result], items: Sequence[Item], slots: int) -> list[Result]:

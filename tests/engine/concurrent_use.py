@@ -32,7 +32,7 @@ def process_pool(method):
         return pool.map(work, [None, 2, None, 2])
 
 
-def joblib_workers():
+def joblib_processes():
     from joblib import Parallel, delayed
 
     return Parallel(2)(delayed(work)(threads) for threads in (None, 2, None, 2))
@@ -62,7 +62,7 @@ SCENARIOS = {
     "threads": python_threads,
     "fork after use": lambda: process_pool("fork"),
     "spawn": lambda: process_pool("spawn"),
-    "joblib": joblib_workers,
+    "joblib": joblib_processes,
     "dask": dask_threads,
 }
 
@@ -75,4 +75,5 @@ if __name__ == "__main__":
             np.testing.assert_array_equal(result, expected, name)
         print(name, flush=True)
     np.testing.assert_array_equal(grid_search(2), grid_search(1))
+    numba.get_num_threads()  # Starts the runtime, if fastex has not.
     print("grid search", numba.threading_layer(), sep="\n")

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,8 @@ print(out[0], len(compiles))
 
 
 @pytest.fixture
-def package(tmp_path):
+def package(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     copy = tmp_path / "fastex_kernels"
     shutil.copytree(Path(fastex_kernels.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "callee.py").write_text(CALLEE.format(1))
@@ -47,11 +49,10 @@ def package(tmp_path):
 
 
 def answer_and_compiles(package, after_import="", **variables):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
     done = subprocess.run(
         [sys.executable, "-B", "-c", PROGRAM.format(after_import)],
         cwd=package.parent,
-        env=environment | variables,
+        env=os.environ | variables,
         capture_output=True,
         text=True,
     )
@@ -74,16 +75,39 @@ def test_an_edit_during_a_run_is_not_kept_as_the_old_code(package):
     assert answer_and_compiles(package) == (1, 1)
 
 
-def test_files_cut_short_are_replaced(package):
+def test_damaged_files_are_compiled_again(package):
     answer_and_compiles(package)
-    for suffix, size in (("nbc", 100), ("nbi", 0)):
-        (path,) = package.glob(f"__pycache__/*.{suffix}")
-        os.truncate(path, size)
+    (path,) = package.glob("__pycache__/*.nbc")
+    code = path.read_bytes()
+    start = code.index(b"ELF" if sys.platform == "linux" else b"ask") + 64
+    for damaged in (code[:start] + bytes(4096) + code[start + 4096 :], code[:100]):
+        path.write_bytes(damaged)
         assert answer_and_compiles(package) == (1, 1)
     assert answer_and_compiles(package) == (1, 0)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the user's cache folder is not set by variables")
+@pytest.mark.skipif(sys.platform == "win32", reason="this platform's cache folder is not set by variables")
+def test_an_upgrade_under_zip_import_is_noticed(package, tmp_path):
+    archive, elsewhere = tmp_path / "kernels.zip", tmp_path / "elsewhere" / "nothing"
+    elsewhere.parent.mkdir()
+    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path / "home")) | {"PYTHONPATH": str(archive)}
+    for answer, compiles in ((1, 1), (1, 0), (2, 1)):
+        (package / "callee.py").write_text(CALLEE.format(answer))
+        with zipfile.ZipFile(archive, "w") as zipped:
+            for path in package.rglob("*.py"):
+                zipped.write(path, path.relative_to(tmp_path))
+        assert answer_and_compiles(elsewhere, **places) == (answer, compiles)
+
+
+def test_a_release_of_numba_that_was_not_tried_takes_the_public_route(package):
+    (package / "jit" / "internals.py").write_text("raise ImportError")
+    target = package / "jit" / "target.py"
+    target.write_text(target.read_text().replace("numba.__version__", "'0.999.0'"))
+    assert answer_and_compiles(package) == (1, 1)
+    assert answer_and_compiles(package) == (1, 0)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="this platform's cache folder is not set by variables")
 def test_no_folder_need_be_writable(package):
     blocked = package / "__pycache__"
     blocked.touch()  # A file in a folder's place stops even root.

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, types
-from numba.core.errors import TypingError
+from numba import TypingError, njit, types
 from numba.extending import overload
 
-from fastex_kernels.jit.compiling import SOURCES
+from fastex_kernels.jit.cache import SOURCES
 from fastex_kernels.jit.records import Array, zeroed
 from fastex_kernels.loops.driver import WHOLE_IMAGES, Kernel
 
@@ -77,12 +76,12 @@ def describer(kernel: Kernel) -> Callable[..., None]:
     kind = _kind(kernel)
 
     def run(image: Any, mask: Any, state: Any, out: Any) -> None:
-        raise RuntimeError("describe needs Numba's compiler, which is switched off")
+        raise RuntimeError("describe needs Numba's compiler, which NUMBA_DISABLE_JIT switches off")
 
     @overload(run, strict=False)
     def run_for(image: Any, mask: Any, state: Any, out: Any) -> Any:
         _check_types(image, mask, state, out)
-        work_on = kernel.worker.compiled()
+        work_on = kernel.worker.compiled_while_typing()
 
         def run_worker(image: Array, mask: Array | None, state: State, out: Array) -> None:
             if state.kind != kind:

@@ -1,48 +1,51 @@
-"""The parallel driver: one `prange` loop that runs any worker once per slot.
+"""The parallel driver: a `prange` loop that runs a serial worker once for each slot.
 
-It calls the worker by address, so it is compiled once per signature, not once per descriptor.
+The worker is an argument, a first-class function. So the loop is compiled once for each signature,
+which all descriptors share, and no worker is compiled a second time inside it.
 """
 
 import functools
-import hashlib
 from typing import Any
 
-from numba import prange, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+import numpy as np
+from numba import get_num_threads, njit, prange, set_num_threads, types
+from numba.extending import register_jitable
 
-from fastex_kernels.jit.compiling import Worker, writes
-from fastex_kernels.jit.helpers import named
+from fastex_kernels.jit.compiling import Worker, compiling, fix_signature, writes
 from fastex_kernels.jit.records import Array
 
 
-@intrinsic
-def _call(typing: Any, address: Any, slot: Any, arguments: Any) -> Any:
-    """Call compiled code; true if it raised."""
-    signature = (types.int64, *arguments)
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        prototype = context.call_conv.get_function_type(types.none, signature)
-        function = builder.inttoptr(values[0], prototype.as_pointer())
-        actual = [values[1], *cgutils.unpack_tuple(builder, values[2])]
-        status, _ = context.call_conv.call_function(builder, function, types.none, signature, actual)
-        return status.is_error
-
-    return types.boolean(types.int64, types.int64, arguments), generate
-
-
 @functools.cache
-def _driver(argument_types: tuple[Any, ...]) -> Worker:
-    def drive(address: int, raised: Array, arguments: tuple[Any, ...]) -> None:
-        for slot in prange(len(raised)):
-            raised[slot] = _call(address, slot, arguments)
+def _driver(signature: Any) -> Any:
+    with compiling():
 
-    name = "drive_" + hashlib.sha256(repr(argument_types).encode()).hexdigest()[:8]
-    return Worker(named(drive, name), writes(bool), types.Tuple(argument_types), parallel=True)
+        @njit(parallel=True, nogil=True)
+        def run_slots(worker: Any, failed: Array, arguments: tuple[Any, ...]) -> None:
+            for slot in prange(len(failed)):
+                failed[slot] = _fails(worker, np.int64(slot), arguments)
+
+        arguments = types.Tuple(signature.args[1:])
+        return fix_signature(run_slots, types.void(types.FunctionType(signature), writes(bool), arguments))
 
 
-def run_slots(worker: Worker, raised: Array, arguments: tuple[Any, ...]) -> None:
-    """Run `worker` for each slot of `raised` on Numba's threads, and note there which ones failed."""
-    (code,) = worker.compiled().overloads.values()
-    address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
-    _driver(worker.arguments).call(address, raised, arguments)
+@register_jitable
+def _fails(worker: Any, slot: int, arguments: tuple[Any, ...]) -> bool:
+    """An exception cannot leave a `prange` loop."""
+    given = (slot,) + arguments  # noqa: RUF005  # Numba takes a star only as a call's sole argument here.
+    try:
+        worker(*given)
+    except Exception:
+        return True
+    return False
+
+
+def run_in_parallel(worker: Worker, slots: int, arguments: tuple[Any, ...]) -> None:
+    """Call `worker(slot, *arguments)` for each slot, on Numba's threads."""
+    failed, allowed = np.zeros(slots, bool), get_num_threads()
+    try:
+        set_num_threads(min(slots, allowed))  # Or the runtime would wake a thread for every core.
+        _driver(worker.signature)(worker.compiled(), failed, arguments)
+    finally:
+        set_num_threads(allowed)
+    if failed.any():
+        raise IndexError(f"the kernel {worker.function.__name__} failed its bounds check")

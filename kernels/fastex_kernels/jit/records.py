@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 Array: TypeAlias = np.ndarray[Any, Any]
@@ -53,12 +54,17 @@ def _assign(record: Array, fields: dict[str, Any]) -> None:
             record[name][corner] = value
 
 
+def array_fields(context: Any, builder: Any, array: Any, value: Any) -> Any:
+    """For intrinsics: the `data` and `nitems` of an array, reached as in Numba's guide to extending."""
+    return cgutils.create_struct_proxy(array)(context, builder, value=value)
+
+
 @intrinsic
 def unpack(typing: Any, memory: Any, dtype: Any) -> Any:
     """The record that lies at the start of `memory`."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(memory)(context, builder, values[0]).data
+        data = array_fields(context, builder, memory, values[0]).data
         return builder.bitcast(data, context.get_value_type(dtype.dtype))
 
     return dtype.dtype(memory, dtype), generate
@@ -69,7 +75,7 @@ def claim(typing: Any, cursor: Any, count: Any) -> Any:
     """Advance `cursor[0]` by `count` atomically and return its old value: how slots share work."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        data = context.make_array(cursor)(context, builder, values[0]).data
+        data = array_fields(context, builder, cursor, values[0]).data
         return builder.atomic_rmw("add", data, values[1], "monotonic")
 
     return types.int64(cursor, types.int64), generate

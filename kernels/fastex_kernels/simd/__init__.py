@@ -6,17 +6,26 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils, codegen
 from numba.extending import intrinsic
 
 from fastex_kernels.jit.helpers import inlined
-from fastex_kernels.simd.vector_type import VectorType, broadcast, call_llvm, shared_vector, shuffle
+from fastex_kernels.jit.records import array_fields
+from fastex_kernels.jit.target import CPU_FEATURES, USES_INTERNALS
+from fastex_kernels.simd.vector_type import (
+    VectorType,
+    broadcast,
+    call_llvm,
+    call_named,
+    shared_vector,
+    shuffle,
+)
+
+if USES_INTERNALS:
+    from fastex_kernels.jit import internals
 
 Vector: TypeAlias = Any
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-
-LANES = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+LANES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
 """Pixels handled in one step: the bytes in a register."""
 
 SLACK = 128
@@ -25,19 +34,21 @@ SLACK = 128
 FOLDED = 8
 """The lanes of a running sum; see `fold`."""
 
+_FALSE = ir.IntType(1)(0)
+
 _operation: Callable[..., Any] = intrinsic(prefer_literal=True)
 
 
 def address(context: Any, builder: Any, array: Any, value: Any, at: Any, vector: VectorType) -> Any:
     """A pointer to a vector in an array, checked when Numba's bounds checking is on."""
-    fields = context.make_array(array)(context, builder, value)
-    if context.enable_boundscheck:
+    fields = array_fields(context, builder, array, value)
+    if config.BOUNDSCHECK and USES_INTERNALS:
         end = builder.add(at, at.type(vector.count))
         outside = builder.or_(
             builder.icmp_signed("<", at, at.type(0)), builder.icmp_signed(">", end, fields.nitems)
         )
-        with cgutils.if_unlikely(builder, outside):
-            context.call_conv.return_user_exc(builder, IndexError, ("vector is out of bounds",))
+        with builder.if_then(outside, likely=False):
+            internals.raise_index_error(context, builder, "vector is out of bounds")
     return builder.bitcast(builder.gep(fields.data, [at]), context.get_value_type(vector).as_pointer())
 
 
@@ -67,11 +78,10 @@ def prefetch(typing: Any, array: Any, at: Any) -> Any:
     """Ask for an element to be brought into the cache. It need not exist."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        pointer = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
-        prototype = ir.FunctionType(ir.VoidType(), [pointer.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
-        builder.call(function, [pointer, *map(cgutils.int32_t, (0, 3, 1))])  # To read, soon, as data.
+        data = array_fields(context, builder, array, values[0]).data
+        pointer = builder.bitcast(builder.gep(data, [values[1]]), ir.IntType(8).as_pointer())
+        hints = map(ir.IntType(32), (0, 3, 1))  # To read, soon, as data.
+        call_named(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
 
     return types.void(array, types.int64), generate
 
@@ -192,7 +202,7 @@ def _lanewise(names: tuple[str, str, str], *operands: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         values = [broadcast(context, builder, *pair, vector) for pair in zip(values, operands, strict=True)]
-        flags = [cgutils.false_bit] if names[vector.kind] == "abs" else []
+        flags = [_FALSE] if names[vector.kind] == "abs" else []
         return call_llvm(builder, names[vector.kind], values[0].type, *values, *flags)
 
     return vector(*operands), generate
@@ -258,7 +268,7 @@ def count_bits(typing: Any, bits: Any) -> Any:
 @_operation
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """The position of the lowest set bit of one integer."""
-    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+    return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(values[0], _FALSE)
 
 
 @_operation
@@ -266,7 +276,7 @@ def bit_length(typing: Any, bits: Any) -> Any:
     """One past the position of the highest set bit of one integer."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.sub(values[0].type(64), builder.ctlz(values[0], cgutils.false_bit))
+        return builder.sub(values[0].type(64), builder.ctlz(values[0], _FALSE))
 
     return types.int64(types.int64), generate
 

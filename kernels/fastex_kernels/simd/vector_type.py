@@ -9,7 +9,6 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 
@@ -47,12 +46,17 @@ def broadcast(context: Any, builder: Any, value: Any, given: Any, vector: Vector
     return shuffle(builder, first, [0] * vector.count)
 
 
+def call_named(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    """Call the function of this full name, declaring it at first use."""
+    prototype = ir.FunctionType(result, [value.type for value in values])
+    function = builder.module.globals.get(name) or ir.Function(builder.module, prototype, name)
+    return builder.call(function, values)
+
+
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """Call the LLVM intrinsic `name` for the type of the last vector in `values`."""
     vector = next(value.type for value in reversed(values) if isinstance(value.type, ir.VectorType))
-    prototype = ir.FunctionType(result, [value.type for value in values])
-    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
-    return builder.call(cgutils.get_or_insert_function(builder.module, prototype, full_name), values)
+    return call_named(builder, f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}", result, *values)
 
 
 def shared_vector(*operands: Any) -> VectorType | None:
