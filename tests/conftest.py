@@ -20,10 +20,12 @@ def shared_data():
 
 
 def _may_skip(item, reason):
-    if "shared_data" in getattr(item, "fixturenames", ()) and "../shared" in reason:
+    if "shared_data" in getattr(item, "fixturenames", ()) and "could not import" not in reason:
         return True
+    if sys.platform != "linux":
+        return "could not import" not in reason
     marked = any(mark.kwargs.get("reason", "\0") in reason for mark in item.iter_markers("skipif"))
-    return marked and (sys.platform != "linux" or any(excuse in reason for excuse in _EXCUSES))
+    return marked and any(excuse in reason for excuse in _EXCUSES)
 
 
 def _fail(report):

@@ -64,7 +64,11 @@ print(layer(), *settings(), numba.get_num_threads(), "fastex_kernels.jit.paralle
 
 @needs_tbb
 def test_a_chosen_start_method_is_kept():
-    program = "multiprocessing.set_start_method('spawn'); call(); print(layer(), multiprocessing.get_start_method())"
+    program = """
+multiprocessing.set_start_method("spawn")
+call()
+print(layer(), multiprocessing.get_start_method())
+"""
     assert printed(program) == ["tbb spawn"]
 
 
@@ -84,10 +88,11 @@ def test_without_tbb_no_runtime_is_started(before, choice):
 
 def test_the_command_uses_the_runtime_on_any_layer(tmp_path):
     program = f"""
+import os
 from fastex.cli import main
-np.save({str(tmp_path / "stack.npy")!r}, stack.reshape(1, 1024, 1024))
-main(["extract", {str(tmp_path / "stack.npy")!r}, "-d", "lbp", "--threads", "2", "-o", {str(tmp_path / "out.h5")!r}],
-     standalone_mode=False)
+os.chdir({str(tmp_path)!r})
+np.save("stack.npy", stack.reshape(1, 1024, 1024))
+main("extract stack.npy -d lbp --threads 2 -o out.h5".split(), standalone_mode=False)
 print(layer())
 """
     assert output_of("-c", PREAMBLE + program, NUMBA_THREADING_LAYER="workqueue")[-1] == "workqueue"
