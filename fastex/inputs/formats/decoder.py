@@ -1,7 +1,7 @@
 """What every file format offers: its properties, then its planes."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -19,6 +19,7 @@ class Place(NamedTuple):
     channel: int = ABSENT
     z: int = ABSENT
     time: int = ABSENT
+    series: int = ABSENT  # Tells apart the stacks of a file that has several with named axes.
 
 
 class Geometry(NamedTuple):
@@ -63,6 +64,10 @@ class Decoder(Protocol):
         """The plane at `properties.places[plane]`, or a part of it."""
 
     def close(self) -> None: ...
+
+    def __enter__(self) -> Self: ...
+
+    def __exit__(self, *_: object) -> None: ...
 
 
 def is_plainly_alpha(fourth: np.ndarray) -> bool:
