@@ -6,8 +6,9 @@ import click
 
 classifier_option = click.option(
     "--classifier",
-    type=click.Choice(["nn", "svm"]),
-    help="Chi-square nearest neighbour, or a tuned RBF SVM.  [default: nn for histograms, else svm]",
+    type=click.Choice(["nn", "fused", "svm"]),
+    help="Chi-square nearest neighbour, the nearest over whitened histograms, or a tuned RBF SVM."
+    "  [default: nn for one histogram, fused for several, else svm]",
 )
 stored_descriptors_option = click.option(
     "-d",

@@ -28,7 +28,7 @@ def command(out: Path | None, threads: int | None) -> None:
     from fastex.cli import demo_textures as demo
     from fastex.descriptors import resolve
     from fastex.extraction import extract
-    from fastex.learning.evaluation import score
+    from fastex.learning.evaluation import try_descriptors
     from fastex.learning.samples import labelled_samples
     from fastex.learning.splits import stored
     from fastex.storing import load
@@ -51,12 +51,12 @@ def command(out: Path | None, threads: int | None) -> None:
     protocol = stored(labelled_samples(load(features)))
     click.echo("\nTrained on the upright images, tested on the rotated ones:")
     click.echo("descriptor  columns  images/s in memory  accuracy")
-    for descriptor, block in zip(descriptors, protocol.samples.blocks, strict=True):
+    for descriptor in descriptors:
         describe = partial(descriptor, stack, threads=threads)
         describe()
         rate = len(stack) / _seconds(describe)
-        result = score(block.spec, [block], protocol, None, threads)
-        click.echo(f"{block.spec:<10}  {result.columns:>7}  {rate:>18,.0f}  {result.accuracy:>7.1f}%")
+        result = try_descriptors([repr(descriptor)], protocol, None, threads)
+        click.echo(f"{result.name:<10}  {result.columns:>7}  {rate:>18,.0f}  {result.accuracy:>7.1f}%")
     click.echo("LBP and LETRIST are made to ignore rotation; GLCM and LRS measure direction.")
     click.echo(f"\nThe features are in {features}\nNext, try: fastex info {shlex.quote(str(features))}")
 

@@ -8,11 +8,12 @@ import click
 
 from fastex.cli.classifying import classifier_option, seed_option, stored_descriptors_option, tell
 from fastex.cli.options import check_output, overwrite_option, threads_option
+from fastex.wording import printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from fastex.learning.evaluation import Score
+    from fastex.learning.evaluation import Trial
     from fastex.learning.splits import Protocol
 
 
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 @click.option(
     "--repeats", type=click.IntRange(min=1), metavar="N", help="Draws of --train-fraction.  [default: 5]"
 )
+@click.option(
+    "--groups",
+    metavar="COLUMN",
+    help="Keep rows with one value in this manifest column, such as a patient, on one side of each split.",
+)
 @seed_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 @click.option(
@@ -50,6 +56,7 @@ def command(
     folds: int | None,
     train_fraction: float | None,
     repeats: int | None,
+    groups: str | None,
     seed: int,
     as_json: bool,
     plot: str | None,
@@ -59,16 +66,17 @@ def command(
     """Measure how well each descriptor tells the classes apart.
 
     Uses the file's stored split if it has one, else 5-fold stratified cross-validation. Tiles, regions and
-    pages of one image stay on one side of a split.
+    pages of one image stay on one side of a split. The balanced accuracy counts each class equally.
     """
     if folds and train_fraction:
         raise click.UsageError("give --folds or --train-fraction, not both")
     if repeats and not train_fraction:
         raise click.UsageError("--repeats counts the draws of --train-fraction: give that too")
 
-    from fastex.learning import figures, splits
+    from fastex.learning import splits
     from fastex.learning.evaluation import evaluate
     from fastex.learning.samples import labelled_samples
+    from fastex.plotting.confusion import confusion_figure
     from fastex.plotting.figures import check_format
     from fastex.storing import load
 
@@ -76,7 +84,7 @@ def command(
     if plot:
         check_format(plot)
         check_output(plot, overwrite, os.path.expanduser(file))
-    samples = labelled_samples(table, descriptors)
+    samples = labelled_samples(table, descriptors, groups)
     if train_fraction:
         protocol = splits.random_shares(samples, train_fraction, repeats or 5, seed)
     elif folds:
@@ -84,36 +92,43 @@ def command(
     else:
         protocol = splits.default_protocol(samples, seed)
     tell("Note", protocol.samples.notes)
-    scores = (_print_json if as_json else _print_table)(protocol, evaluate(protocol, classifier, threads))
+    trials = (_print_json if as_json else _print_table)(protocol, evaluate(protocol, classifier, threads))
     if plot:
-        figures.confusion_figure(scores[-1]).savefig(plot)
+        last = trials[-1]
+        confusion_figure(*last.confusion(), f"{last.name}, {last.classifier}: {last.accuracy:.2f}%").savefig(
+            plot
+        )
         tell("Confusion matrix", [plot])
 
 
-def _print_json(protocol: "Protocol", pending: "Iterable[Score]") -> list["Score"]:
-    scores = list(pending)
+def _print_json(protocol: "Protocol", pending: "Iterable[Trial]") -> list["Trial"]:
+    trials = list(pending)
     report = {
         "protocol": protocol.description,
+        "groups": protocol.samples.grouped_by,
         "rows": len(protocol.samples.labels),
         "classes": protocol.samples.classes.tolist(),
         "notes": protocol.samples.notes,
-        "results": [score.summary() for score in scores],
+        "results": [trial.summary() for trial in trials],
     }
     click.echo(json.dumps(report, indent=2))
-    return scores
+    return trials
 
 
-def _print_table(protocol: "Protocol", pending: "Iterable[Score]") -> list["Score"]:
+def _print_table(protocol: "Protocol", pending: "Iterable[Trial]") -> list["Trial"]:
     samples = protocol.samples
-    width = max(len("descriptor"), *(len(block.spec) for block in samples.blocks))
+    width = max(len("descriptor"), *map(len, samples.specs))
     spread = "standard deviation" if len(protocol.splits) > 1 else "standard error"
-    click.echo(f"{len(samples.labels):,} rows in {len(samples.classes):,} classes; {protocol.description}")
-    click.echo(f"{'descriptor':<{width}}  columns  classifier  accuracy ± {spread}")
-    scores = []
-    for score in pending:
+    grouping = "" if samples.grouped_by == "image" else f", split by {printable(samples.grouped_by)}"
+    click.echo(
+        f"{len(samples.labels):,} rows in {len(samples.classes):,} classes; {protocol.description}{grouping}"
+    )
+    click.echo(f"{'descriptor':<{width}}  columns  classifier  accuracy ± {spread}  balanced")
+    trials = []
+    for trial in pending:
         click.echo(
-            f"{score.name:<{width}}  {score.columns:>7}  {score.classifier:<10}  "
-            f"{score.accuracy:>7.2f}% ± {score.spread:.2f}"
+            f"{trial.name:<{width}}  {trial.columns:>7}  {trial.classifier:<10}  "
+            f"{trial.accuracy:>7.2f}% ± {trial.spread:<{len(spread)}.2f}  {trial.balanced_accuracy:>7.2f}%"
         )
-        scores.append(score)
-    return scores
+        trials.append(trial)
+    return trials

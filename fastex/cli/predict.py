@@ -1,9 +1,10 @@
 """`fastex predict`."""
 
 import csv
+import math
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +17,9 @@ from fastex.cli.options import (
     range_option,
     threads_option,
 )
+
+if TYPE_CHECKING:
+    from fastex.learning.prediction import Prediction
 
 
 @click.command("predict", cls=InputCommand)
@@ -30,11 +34,22 @@ from fastex.cli.options import (
 @click.option(
     "--vote", is_flag=True, help="One line a file: the commonest label of its tiles, regions or pages."
 )
+@click.option(
+    "--scores",
+    is_flag=True,
+    help="Add the nearest reference row, its distance, and a score that is above 1 for an unusual distance.",
+)
 @range_option
 @threads_option
 @overwrite_option
 def command(
-    reference: str, sources: tuple[str, ...], out: str | None, vote: bool, overwrite: bool, **options: Any
+    reference: str,
+    sources: tuple[str, ...],
+    out: str | None,
+    vote: bool,
+    scores: bool,
+    overwrite: bool,
+    **options: Any,
 ) -> None:
     """Label new images from a labelled feature file, as CSV.
 
@@ -43,14 +58,13 @@ def command(
     """
     from fastex.learning.prediction import predict
     from fastex.storing import load
-    from fastex.storing.export import as_text, csv_file
+    from fastex.storing.export import csv_file
 
     table = load(reference)
     if out:
         check_csv_output(out, overwrite, os.path.expanduser(reference), *sources)
-    result = predict(table, one_source(sources), progress=sys.stderr.isatty(), **options)
-    labels = result.votes() if vote else dict(zip(result.ids, result.labels, strict=True))
-    rows = [("id", "label"), *((as_text(name), as_text(label)) for name, label in labels.items())]
+    result = predict(table, one_source(sources), scores=scores, progress=sys.stderr.isatty(), **options)
+    rows = _csv_rows(result.votes() if vote else result, scores)
     if out:
         with csv_file(out, (cell for row in rows for cell in row)) as writer:
             writer.writerows(rows)
@@ -60,3 +74,16 @@ def command(
     tell("Failed", (f"{name}: {reason}" for name, reason in result.errors.items()))
     if result.errors:
         sys.exit(1)
+
+
+def _csv_rows(result: "Prediction", scores: bool) -> list[tuple[str, ...]]:
+    from fastex.storing.export import as_text
+
+    texts = {"id": result.ids, "label": result.labels, **({"nearest": result.nearest} if scores else {})}
+    numbers = {"distance": result.distances, "score": result.scores} if scores else {}
+    columns = [list(map(as_text, column.tolist())) for column in texts.values()]
+    columns += [
+        ["" if math.isnan(value) else f"{value:.4g}" for value in column.tolist()]
+        for column in numbers.values()
+    ]
+    return [(*texts, *numbers), *zip(*columns, strict=True)]

@@ -54,8 +54,7 @@ def command(
     out.mkdir(parents=True, exist_ok=True)
 
     from fastex.extraction import extract
-    from fastex.learning import figures
-    from fastex.learning.papers import experiments
+    from fastex.learning.papers import experiments, figures
     from fastex.learning.papers.report import markdown
     from fastex.learning.samples import labelled_samples
 

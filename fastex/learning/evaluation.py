@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from fastex.learning.classifiers import choose_classifier, matrix, train
-from fastex.learning.samples import Block
+from fastex.learning.classifiers import choose_classifier, train
 from fastex.learning.splits import Protocol
 
 FUSED = "fused"
 
 
 @dataclass(frozen=True)
-class Score:
+class Trial:
     """What one classifier answered on each split of a protocol."""
 
     name: str
@@ -35,12 +34,19 @@ class Score:
         return float(np.mean(list(self.by_split.values())))
 
     @property
+    def balanced_accuracy(self) -> float:
+        """The mean over the classes of the per cent right in each, with the splits pooled."""
+        truth = np.concatenate([self.protocol.samples.labels[split.test] for split in self.protocol.splits])
+        _, codes, sizes = np.unique(truth, return_inverse=True, return_counts=True)
+        return 100 * float(np.mean(np.bincount(codes, truth == np.concatenate(self.answers)) / sizes))
+
+    @property
     def spread(self) -> float:
-        """The standard deviation over splits; for a single split, the standard error over its test images."""
+        """The standard deviation over splits; for a single split, the standard error over its test groups."""
         if len(self.answers) > 1:
             return float(np.std(list(self.by_split.values()), ddof=1))
-        images = np.unique(self.protocol.samples.images[self.protocol.splits[0].test])
-        return float(np.sqrt(self.accuracy * (100 - self.accuracy) / len(images)))
+        groups = np.unique(self.protocol.samples.groups[self.protocol.splits[0].test])
+        return float(np.sqrt(self.accuracy * (100 - self.accuracy) / len(groups)))
 
     def confusion(self) -> tuple[np.ndarray, np.ndarray]:
         """The classes, and the counts of (true class, answer) summed over the splits."""
@@ -56,6 +62,7 @@ class Score:
             "classifier": self.classifier,
             "columns": self.columns,
             "accuracy": self.accuracy,
+            "balanced_accuracy": self.balanced_accuracy,
             "spread": self.spread,
             "splits": self.by_split,
         }
@@ -63,21 +70,21 @@ class Score:
 
 def evaluate(
     protocol: Protocol, classifier: str | None = None, threads: int | None = None
-) -> Iterator[Score]:
-    """Score each descriptor, then all of them fused if there are several."""
-    blocks = protocol.samples.blocks
-    choose_classifier(blocks, classifier)  # refuse now, not after the first scores
-    sets = {block.spec: (block,) for block in blocks} | ({FUSED: blocks} if len(blocks) > 1 else {})
-    return (score(name, chosen, protocol, classifier, threads) for name, chosen in sets.items())
+) -> Iterator[Trial]:
+    """Try each descriptor, then all of them fused if there are several."""
+    specs = protocol.samples.specs
+    choose_classifier(protocol.samples, classifier)  # refuse now, not after the first trials
+    sets = [(spec,) for spec in specs] + ([specs] if len(specs) > 1 else [])
+    return (try_descriptors(chosen, protocol, classifier, threads) for chosen in sets)
 
 
-def score(
-    name: str, blocks: Sequence[Block], protocol: Protocol, classifier: str | None, threads: int | None
-) -> Score:
-    classifier = choose_classifier(blocks, classifier)
-    values, labels, images = matrix(blocks, classifier), protocol.samples.labels, protocol.samples.images
+def try_descriptors(
+    specs: Sequence[str], protocol: Protocol, classifier: str | None, threads: int | None
+) -> Trial:
+    samples = protocol.samples.only(specs)
+    classifier = choose_classifier(samples, classifier)
     answers = [
-        train(classifier, values[rows], labels[rows], images[rows], threads)(values[test])
+        train(classifier, samples.take(rows), threads).label(samples.values[test])
         for _, rows, test in protocol.splits
     ]
-    return Score(name, classifier, values.shape[1], protocol, answers)
+    return Trial(specs[0] if len(specs) == 1 else FUSED, classifier, len(samples.names), protocol, answers)

@@ -1,7 +1,7 @@
-"""Nearest neighbours under chi-square, as a scikit-learn classifier."""
+"""Nearest neighbours among histograms, as scikit-learn classifiers."""
 
 from numbers import Integral
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,65 @@ from fastex.engine.distance import check_histograms, nearest
 from fastex.errors import FastexError
 
 
-class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
+class HistogramNeighbors(ClassifierMixin, BaseEstimator):
+    """What both classifiers share. A subclass supplies `_nearest`."""
+
+    classes_: np.ndarray
+    codes_: np.ndarray  # each reference's place in classes_
+
+    def kneighbors(self, X: ArrayLike, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
+        """Find the training rows nearest to each row of `X`.
+
+        Parameters
+        ----------
+        X : rows with the columns that `fit` was given.
+        n_neighbors : how many to find; by default, as many as give a label.
+        return_distance : if false, only the indices are returned.
+
+        Returns
+        -------
+        distances, indices : each (len(X), n_neighbors), nearest first. Indices count the training rows.
+
+        Examples
+        --------
+        >>> model = ChiSquareNeighbors().fit([[1, 0], [0, 1]], ["silk", "wool"])
+        >>> [found.tolist() for found in model.kneighbors([[0, 1]], 2)]
+        [[[0.0, 2.0]], [[1, 0]]]
+        """
+        check_is_fitted(self)
+        k = self._checked_count(getattr(self, "n_neighbors", 1) if n_neighbors is None else n_neighbors)
+        queries = validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False)
+        self._check(queries)
+        distances, indices = self._nearest(queries, k)
+        return (distances, indices) if return_distance else indices
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
+        references, labels = validate_data(self, X, y, dtype=np.float64, order="C", ensure_all_finite=False)
+        check_classification_targets(labels)
+        self.classes_, self.codes_ = np.unique(labels, return_inverse=True)
+        return references
+
+    def _checked_count(self, k: Any) -> int:
+        if not isinstance(k, Integral) or not 1 <= int(k) <= len(self.codes_):
+            raise FastexError(
+                f"n_neighbors must be a whole number from 1 to the number of training rows "
+                f"(n_samples={len(self.codes_)}), not {k!r}"
+            )
+        return int(k)
+
+    def _check(self, rows: np.ndarray) -> None:
+        check_histograms(rows, getattr(self, "feature_names_in_", None))
+
+    def _nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class ChiSquareNeighbors(HistogramNeighbors):
     """Label each row by a vote of its nearest training rows under Σ (a−b)²/(a+b).
 
     Made for histograms: features must be finite and not negative. No matrix of queries × references is
@@ -33,8 +91,6 @@ class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
     """
 
     references_: np.ndarray
-    classes_: np.ndarray
-    codes_: np.ndarray  # each reference's place in classes_
 
     def __init__(self, n_neighbors: int = 1, *, threads: int | None = None) -> None:
         self.n_neighbors = n_neighbors
@@ -42,16 +98,10 @@ class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the training rows and their labels."""
-        references, labels = validate_data(self, X, y, dtype=np.float64, order="C", ensure_all_finite=False)
-        self._check_histograms(references)
-        check_classification_targets(labels)
-        if not isinstance(self.n_neighbors, Integral) or not 1 <= self.n_neighbors <= len(references):
-            raise FastexError(
-                f"n_neighbors must be a whole number from 1 to the number of training rows "
-                f"(n_samples={len(references)}), not {self.n_neighbors!r}"
-            )
+        references = self._training_rows(X, y)
+        self._check(references)
+        self._checked_count(self.n_neighbors)
         self.references_ = references
-        self.classes_, self.codes_ = np.unique(labels, return_inverse=True)
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
@@ -67,15 +117,8 @@ class ChiSquareNeighbors(ClassifierMixin, BaseEstimator):
         return self.classes_[winners]
 
     def _neighbor_codes(self, X: ArrayLike) -> np.ndarray:
-        check_is_fitted(self)
-        queries = validate_data(self, X, reset=False, dtype=np.float64, order="C", ensure_all_finite=False)
-        self._check_histograms(queries)
-        return self.codes_[nearest(queries, self.references_, self.n_neighbors, self.threads)[1]]
+        indices = self.kneighbors(X, return_distance=False)
+        return self.codes_[indices]
 
-    def _check_histograms(self, X: np.ndarray) -> None:
-        check_histograms(X, getattr(self, "feature_names_in_", None))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags
+    def _nearest(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        return nearest(queries, self.references_, k, self.threads)

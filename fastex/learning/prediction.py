@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from fastex.extraction import extract
 from fastex.inputs.levels import Range
 from fastex.inputs.sources.opening import open_source
 from fastex.inputs.sources.source import Source
-from fastex.learning.classifiers import choose_classifier, matrix, train
-from fastex.learning.samples import Samples, labelled_samples
+from fastex.learning.classifiers import choose_classifier, train
+from fastex.learning.samples import Samples, usable_samples
+from fastex.learning.scores import usual_distance
 from fastex.storing import Table
 from fastex.wording import counted
 
@@ -24,20 +25,28 @@ _VALUES_AT_ONCE = 2**23
 
 @dataclass(frozen=True)
 class Prediction:
-    """One entry for each row of the new images. A row that got no label has ""."""
+    """One entry for each row of the new images. A row that could not be described has "" and NaN."""
 
-    ids: list[str]
-    sources: list[str]
-    labels: list[str]
+    ids: np.ndarray
+    meta: dict[str, np.ndarray]
+    labels: np.ndarray
+    nearest: np.ndarray  # the id of the nearest reference row; this and the next two only if asked for
+    distances: np.ndarray
+    scores: np.ndarray  # the distance, as a multiple of the one that is usual in the reference
     errors: dict[str, str]  # images that failed
     notes: tuple[str, ...]
 
-    def votes(self) -> dict[str, str]:
-        """Each source's commonest label, the earliest on a tie."""
-        counts: dict[str, Counter[str]] = defaultdict(Counter)
-        for source, label in zip(self.sources, self.labels, strict=True):
-            counts[source][label] += bool(label)
-        return {source: count.most_common(1)[0][0] for source, count in counts.items()}
+    def votes(self) -> "Prediction":
+        """One entry for each source: its commonest label, the earliest on a tie, and its highest score."""
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row, source in enumerate(self.meta["source"].tolist()):
+            rows[source].append(row)
+        counts = (Counter(filter(None, self.labels[own].tolist())) for own in rows.values())
+        labels = np.array([max(count, key=count.__getitem__, default="") for count in counts], str)
+        distances = np.nan_to_num(self.distances, nan=-1)
+        worst = [own[distances[own].argmax()] for own in rows.values()]
+        found = self.nearest[worst], self.distances[worst], self.scores[worst]
+        return Prediction(np.array(list(rows), str), {}, labels, *found, self.errors, self.notes)
 
 
 def predict(
@@ -46,6 +55,7 @@ def predict(
     descriptors: Sequence[str] = (),
     classifier: str | None = None,
     *,
+    scores: bool = False,
     masks: str | None = None,
     regions: str | None = None,
     whole_images: bool = False,
@@ -55,8 +65,8 @@ def predict(
 ) -> Prediction:
     """Describe `source` as the reference was described, and label it from all the reference's rows."""
     stored = dict(zip(reference.specs, reference.descriptors, strict=True))
-    samples = labelled_samples(reference, descriptors)
-    classifier = choose_classifier(samples.blocks, classifier)
+    samples = _reference_samples(reference, descriptors, scores)
+    classifier = choose_classifier(samples, classifier)
     settings = reference.settings
     if not whole_images:
         _check_overlays(settings, source, masks, regions)
@@ -66,7 +76,7 @@ def predict(
     with tempfile.TemporaryDirectory(prefix="fastex-") as folder:
         table = extract(
             source,
-            [stored[block.spec] for block in samples.blocks],
+            [stored[spec] for spec in samples.specs],
             out=os.path.join(folder, "features.h5"),
             masks=masks,
             regions=regions,
@@ -75,13 +85,19 @@ def predict(
             progress=progress,
             **{key: settings[key] for key in ("channels", "tile", "stride")},
         )
-        labels = _labels(table, samples, classifier, threads)
-        notes = samples.notes
-        if blank := int(np.sum((labels == "") & ~table.failed)):
-            notes += (f"no label for {counted(blank, 'row')} with too few pixels for the descriptors",)
-        return Prediction(
-            table.ids.tolist(), table.meta["source"].tolist(), labels.tolist(), table.errors, notes
+        return _answers(table, samples, classifier, scores, threads)
+
+
+def _reference_samples(reference: Table, descriptors: Sequence[str], scores: bool) -> Samples:
+    if reference.labels is None and not scores:
+        raise FastexError(
+            "the reference has no labels: extract it from a folder with one sub-folder per class or a "
+            "manifest with a label column, or give --scores to find what is unlike it"
         )
+    samples = usable_samples(reference, descriptors)
+    if not len(samples.labels):
+        raise FastexError("; ".join(("the reference has no usable row", *samples.notes)))
+    return samples
 
 
 def _check_overlays(settings: dict[str, Any], source: Any, masks: str | None, regions: str | None) -> None:
@@ -121,23 +137,37 @@ def _check_scale(source: Source, value_range: Range) -> None:
         )
 
 
-def _labels(table: Table, samples: Samples, classifier: str, threads: int | None) -> np.ndarray:
-    references = matrix(samples.blocks, classifier)
-    if len(table.names) != references.shape[1]:
+def _answers(
+    table: Table, samples: Samples, classifier: str, scores: bool, threads: int | None
+) -> Prediction:
+    if len(table.names) != len(samples.names):
         raise FastexError(
-            f"these images give {len(table.names)} columns and the reference has {references.shape[1]}: "
+            f"these images give {len(table.names)} columns and the reference has {len(samples.names)}: "
             "with --channels each, grey stacks cannot be mixed with colour or with files"
         )
-    answer = train(classifier, references, samples.labels, samples.images, threads)
-    labels = np.zeros(len(table), samples.labels.dtype)
-    step = max(1, _VALUES_AT_ONCE // references.shape[1])
+    usual = usual_distance(classifier, samples, threads) if scores else np.nan
+    model = train(classifier, samples, threads)
+    labels, nearest = np.zeros(len(table), samples.labels.dtype), np.zeros(len(table), samples.ids.dtype)
+    distances, usable = np.full(len(table), np.nan), np.zeros(len(table), bool)
+    step = max(1, _VALUES_AT_ONCE // len(samples.names))
     for start in range(0, len(table), step):
-        rows = slice(start, start + step)
-        blocks = [
-            replace(block, values=table[spec, rows])
-            for block, spec in zip(samples.blocks, table.specs, strict=True)
-        ]
-        queries = matrix(blocks, classifier)
-        if (usable := ~np.isnan(queries).any(axis=1)).any():
-            labels[rows][usable] = answer(queries[usable])
-    return labels
+        queries = table[start : start + step]
+        whole = usable[start : start + step] = ~np.isnan(queries).any(axis=1)
+        if len(rows := start + np.flatnonzero(whole)):
+            queries, indices = queries[whole], None
+            if scores:
+                distances[rows], indices = (column[:, 0] for column in model.search(queries))
+                nearest[rows] = samples.ids[indices]
+            labels[rows] = model.label(queries, indices)
+
+    blank, lone = int(np.sum(~usable & ~table.failed)), len(samples.classes) == 1
+    remarks = {
+        f"no label for {counted(blank, 'row')} with too few pixels for the descriptors": blank,
+        "the reference has one class, so every image gets it; --scores says which are unlike it": lone
+        and not scores,
+        "no scores, since no class of the reference has two rows to compare": scores and np.isnan(usual),
+    }
+    notes = (*samples.notes, *(remark for remark, applies in remarks.items() if applies))
+    return Prediction(
+        table.ids, table.meta, labels, nearest, distances, distances / usual, table.errors, notes
+    )

@@ -1,6 +1,6 @@
 """Ways to divide rows into training and test parts.
 
-Whole source images are dealt out, class by class, so tiles, regions and pages never straddle a split.
+Whole groups are dealt out, class by class, so the rows of an image or a patient never straddle a split.
 scikit-learn has no stratified share of groups, and loading it would take longer than most evaluations.
 """
 
@@ -43,8 +43,8 @@ def stored(samples: Samples) -> Protocol:
             fault = f"has no usable training image of {first_few(untrained)}"
         elif len(np.unique(samples.labels[train])) < 2 or not len(test):
             fault = "needs two classes to train on and an image to test"
-        elif np.isin(samples.images[test], samples.images[train]).any():
-            fault = "has rows of one image on both sides"
+        elif np.isin(samples.groups[test], samples.groups[train]).any():
+            fault = f"has rows of one {samples.grouped_by} on both sides"
         else:
             splits.append(Split(name, train, test))
             continue
@@ -55,18 +55,18 @@ def stored(samples: Samples) -> Protocol:
 
 
 def cross_validation(samples: Samples, count: int, seed: int) -> Protocol:
-    samples = _without_lone_images(samples)
-    splits = folds(samples.labels, samples.images, count, seed)
+    samples = _without_lone_groups(samples)
+    splits = folds(samples.labels, samples.groups, count, seed)
     return Protocol(f"stratified {len(splits)}-fold cross-validation", samples, splits)
 
 
 def random_shares(samples: Samples, share: float, repeats: int, seed: int) -> Protocol:
-    """Train on a share of each class's images: at least one, and never all."""
-    samples = _without_lone_images(samples)
+    """Train on a share of each class's groups: at least one, and never all."""
+    samples = _without_lone_groups(samples)
     random = np.random.default_rng(seed)
     splits = []
     for repeat in range(repeats):
-        _, rank, size = _deal(samples.labels, samples.images, random)
+        _, rank, size = _deal(samples.labels, samples.groups, random)
         splits.append(_split(f"repeat {repeat + 1}", rank < np.clip(np.rint(share * size), 1, size - 1)))
     description = f"a random {100 * share:g}% of each class to train, {counted(repeats, 'repeat')}"
     return Protocol(description, samples, splits)
@@ -74,7 +74,7 @@ def random_shares(samples: Samples, share: float, repeats: int, seed: int) -> Pr
 
 def first_images(samples: Samples, count: int) -> Protocol:
     """Train on each class's first images, in the order of the table."""
-    _, rank, size = _deal(samples.labels, samples.images, None)
+    _, rank, size = _deal(samples.labels, samples.groups, None)
     if short := np.unique(samples.labels[size <= count]).tolist():
         raise FastexError(f"training on the first {count} images leaves none to test in {first_few(short)}")
     return Protocol(
@@ -82,51 +82,51 @@ def first_images(samples: Samples, count: int) -> Protocol:
     )
 
 
-def folds(labels: np.ndarray, images: np.ndarray, count: int, seed: int) -> list[Split]:
-    """Stratified folds; fewer than `count` only if there are fewer images."""
-    fold = _deal(labels, images, np.random.default_rng(seed))[0] % count
+def folds(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Split]:
+    """Stratified folds; fewer than `count` only if there are fewer groups."""
+    fold = _deal(labels, groups, np.random.default_rng(seed))[0] % count
     return [_split(f"fold {number + 1}", fold != number) for number in np.unique(fold)]
 
 
-def at_most(limit: int, labels: np.ndarray, images: np.ndarray) -> np.ndarray:
-    """Up to `limit` rows drawn evenly from the classes, and from the images within a class."""
+def at_most(limit: int, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Up to `limit` rows drawn evenly from the classes, and from the groups within a class."""
     random = np.random.default_rng(0)
     rows = np.arange(len(labels))
-    turn_in_image = _deal(images, rows, random)[1]
-    order = np.lexsort((random.random(len(rows)), turn_in_image))
+    turn_in_group = _deal(groups, rows, random)[1]
+    order = np.lexsort((random.random(len(rows)), turn_in_group))
     turn_in_class = _deal(labels[order], rows, None)[1]
     return np.sort(order[np.argsort(turn_in_class, kind="stable")[:limit]])
 
 
 def _deal(
-    labels: np.ndarray, images: np.ndarray, random: np.random.Generator | None
+    labels: np.ndarray, groups: np.ndarray, random: np.random.Generator | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Line the images up by class, shuffled or in order. One with several goes by its rarest.
+    """Line the groups up by class, shuffled or in order. One with several goes by its rarest.
 
-    Gives, for each row, its image's place in the line, its place within the class, and the class's size.
+    Gives, for each row, its group's place in the line, its place within the class, and the class's size.
     """
-    by_rarity = np.argsort(_class_sizes(labels, images), kind="stable")
-    numbers, first = np.unique(images[by_rarity], return_index=True)
-    first, image = by_rarity[first], np.searchsorted(numbers, images)
+    by_rarity = np.argsort(class_sizes(labels, groups), kind="stable")
+    numbers, first = np.unique(groups[by_rarity], return_index=True)
+    first, group = by_rarity[first], np.searchsorted(numbers, groups)
     _, classes, sizes = np.unique(labels[first], return_inverse=True, return_counts=True)
     within = random.permutation(len(first)) if random else np.arange(len(first))
     place = np.argsort(np.lexsort((within, classes)))
     rank = place - (np.cumsum(sizes) - sizes)[classes]
-    return place[image], rank[image], sizes[classes][image]
+    return place[group], rank[group], sizes[classes][group]
 
 
-def _class_sizes(labels: np.ndarray, images: np.ndarray) -> np.ndarray:
-    """For each row, how many images have its class."""
+def class_sizes(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each row, how many groups have its class."""
     kinds, classes = np.unique(labels, return_inverse=True)
-    return np.bincount(np.unique(images * len(kinds) + classes) % len(kinds))[classes]
+    return np.bincount(np.unique(groups * len(kinds) + classes) % len(kinds))[classes]
 
 
 def _split(name: str, is_train: np.ndarray) -> Split:
     return Split(name, np.flatnonzero(is_train), np.flatnonzero(~is_train))
 
 
-def _without_lone_images(samples: Samples) -> Samples:
-    lone = _class_sizes(samples.labels, samples.images) < 2
+def _without_lone_groups(samples: Samples) -> Samples:
+    lone = class_sizes(samples.labels, samples.groups) < 2
     names = first_few(np.unique(samples.labels[lone]))
-    note = f"left out {names}: a class of one image cannot be both trained on and tested"
+    note = f"left out {names}: a class of one {samples.grouped_by} cannot be both trained on and tested"
     return samples.keep(~lone, note).check_classes()

@@ -1,5 +1,6 @@
 """RBF support vector machines, one against one. Whatever is fitted here sees training rows only."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -8,13 +9,14 @@ from typing import TypeVar
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
+from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from fastex.engine.threads import thread_count
-from fastex.learning.splits import Split, at_most, folds
+from fastex.learning.splits import Split, at_most, class_sizes, folds
 
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
@@ -25,20 +27,35 @@ MATRIX_ROWS = 5000
 MATRICES_AT_ONCE = 8
 QUERY_ROWS = 2048
 TUNING_ROWS = 1500
+TUNING_CLASSES = 64  # The cost grows with the pairs of classes, and some pairs can speak for all.
 # The first of equally good candidates wins, so the usual best come first. γ is per column.
 GAMMAS = (1 / 4, 1, 1 / 16, 4)
 PENALTIES = (100, 10, 1000, 1)
 
 
-def tuned_svm(values: np.ndarray, labels: np.ndarray, images: np.ndarray, threads: int | None) -> Predictor:
+def tuned_svm(values: np.ndarray, labels: np.ndarray, groups: np.ndarray, threads: int | None) -> Predictor:
     """Standardise, choose C and γ by three-fold cross-validation, and fit."""
     scaler = StandardScaler().fit(values)
     values = scaler.transform(values)
-    rows = at_most(TUNING_ROWS, labels, images)
-    penalty, gamma = _best_parameters(values[rows], labels[rows], images[rows], threads)
+    rows = _tuning_rows(labels, groups)
     limited = threadpool_limits.wrap(thread_count(threads), "blas")
-    predict = limited(limited(_fit)(values, labels, penalty, gamma))
+    with warnings.catch_warnings():
+        # With few rows to a class, scikit-learn suspects at each fit that the labels are measurements.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        penalty, gamma = _best_parameters(values[rows], labels[rows], groups[rows], threads)
+        predict = limited(limited(_fit)(values, labels, penalty, gamma))
     return lambda queries: predict(scaler.transform(queries))
+
+
+def standardised_search(
+    values: np.ndarray, threads: int | None
+) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """Find nearest rows as the SVM's kernel sees them: by Euclidean distance over standardised columns."""
+    scaler = StandardScaler().fit(values)
+    rows = NearestNeighbors(n_neighbors=1, algorithm="brute").fit(scaler.transform(values))
+    return threadpool_limits.wrap(thread_count(threads))(
+        lambda queries: rows.kneighbors(scaler.transform(queries))
+    )
 
 
 def plain_svm(values: np.ndarray, labels: np.ndarray, pca: bool) -> Predictor:
@@ -69,11 +86,20 @@ def _fit(values: np.ndarray, labels: np.ndarray, penalty: float, gamma: float) -
     )
 
 
+def _tuning_rows(labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Rows of a few classes: any that can be in all three folds, then those that can be in two."""
+    classes, first = np.unique(labels, return_index=True)
+    sizes = np.minimum(class_sizes(labels, groups)[first], 3)
+    order = np.lexsort((np.random.default_rng(0).random(len(classes)), -sizes))
+    rows = np.flatnonzero(np.isin(labels, classes[order[:TUNING_CLASSES]]))
+    return rows[at_most(TUNING_ROWS, labels[rows], groups[rows])]
+
+
 def _best_parameters(
-    values: np.ndarray, labels: np.ndarray, images: np.ndarray, threads: int | None
+    values: np.ndarray, labels: np.ndarray, groups: np.ndarray, threads: int | None
 ) -> tuple[float, float]:
     distances = euclidean_distances(values, squared=True) / values.shape[1]
-    splits = [split for split in folds(labels, images, 3, seed=0) if len(np.unique(labels[split.train])) > 1]
+    splits = [split for split in folds(labels, groups, 3, seed=0) if len(np.unique(labels[split.train])) > 1]
 
     def hits(job: tuple[float, Split]) -> list[int]:
         gamma, (_, train, test) = job

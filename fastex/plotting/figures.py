@@ -1,4 +1,4 @@
-"""Starting a figure, with matplotlib as an extra."""
+"""Starting a figure, without pyplot so that it needs no display."""
 
 import os
 from typing import Any

@@ -5,12 +5,12 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
-from sklearn.metrics import confusion_matrix
+from sklearn.metrics import balanced_accuracy_score, confusion_matrix
 
 import fastex as fx
 from fastex.learning.evaluation import evaluate
 from fastex.learning.samples import labelled_samples
-from fastex.learning.splits import random_shares
+from fastex.learning.splits import cross_validation, random_shares
 from tests.learning.photos import refusal, run, save, textures
 
 IMAGES, LABELS = textures(6)
@@ -38,7 +38,7 @@ def test_each_descriptor_and_their_fusion_get_the_classifier_that_suits_them():
     ]
     lines = run("evaluate", "f.h5", "-d", "lbp", "--classifier", "svm", "--folds", 2).stdout.splitlines()
     assert "2-fold" in lines[0]
-    assert [line.split() for line in lines[2:]] == [["LBP()", "10", "svm", "100.00%", "±", "0.00"]]
+    assert [line.split() for line in lines[2:]] == [["LBP()", "10", "svm", "100.00%", "±", "0.00", "100.00%"]]
     assert all(
         word in refusal("evaluate", "f.h5", "--classifier", "nn") for word in ("GLCM()", "shade", "svm")
     )
@@ -68,7 +68,7 @@ def test_random_shares_follow_the_seed():
     )
 
 
-@pytest.mark.parametrize("classifier", ["nn", "svm"])
+@pytest.mark.parametrize("classifier", ["nn", "fused", "svm"])
 def test_tiles_cannot_give_away_their_image(classifier):
     # The tiles of an image are identical and its label is arbitrary, so a leak would score 100.
     patches = np.random.default_rng(0).integers(0, 256, (40, 16, 16), np.uint8)
@@ -107,7 +107,6 @@ def test_options_that_would_be_ignored_are_refused():
 
 
 def test_the_plot_replaces_nothing_unasked(tmp_path):
-    pytest.importorskip("matplotlib")
     fx.extract(IMAGES, "lbp", labels=np.repeat([r"$\nonsense$", "b", "c"], 6), out="f.h5")
     (tmp_path / "confusion.png").write_text("mine")
     assert "--overwrite" in refusal("evaluate", "f.h5", "--plot")
@@ -121,25 +120,43 @@ def test_the_plot_replaces_nothing_unasked(tmp_path):
 
 def test_the_confusion_matrix_sums_the_splits():
     protocol = random_shares(labelled_samples(fx.extract(IMAGES, "lbp", labels=np.arange(18) % 4)), 0.5, 3, 0)
-    (score,) = evaluate(protocol)
+    (trial,) = evaluate(protocol)
     truth = np.concatenate([protocol.samples.labels[split.test] for split in protocol.splits])
     np.testing.assert_array_equal(
-        score.confusion()[1], confusion_matrix(truth, np.concatenate(score.answers))
+        trial.confusion()[1], confusion_matrix(truth, np.concatenate(trial.answers))
     )
 
 
-def test_nearest_neighbour_does_not_load_scikit_learn():
-    fx.extract(IMAGES, "lbp", labels=LABELS, out="f.h5")
+def test_nearest_neighbours_do_not_load_scikit_learn():
+    fx.extract(IMAGES, ["lbp", "clbp"], labels=LABELS, out="f.h5")
     np.save("new.npy", IMAGES)
     script = """import sys
 from fastex.cli import main
 main(["evaluate", "f.h5"], standalone_mode=False)
-main(["predict", "f.h5", "new.npy"], standalone_mode=False)
+main(["predict", "f.h5", "new.npy", "--scores"], standalone_mode=False)
 assert "sklearn" not in sys.modules"""
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.parametrize(("dataset", "least"), [("Outex_TC_00010", 99.9), ("KTH_TIPS", 98)])
-def test_the_default_descriptor_on_real_images(shared_data, dataset, least):
-    run("extract", shared_data / dataset, "-o", "f.h5")
-    assert report()["results"][0]["accuracy"] >= least
+def test_several_histograms_get_the_fused_classifier():
+    def classifiers(*options):
+        return [(row["classifier"], row["accuracy"]) for row in report(*options)["results"]]
+
+    fx.extract(IMAGES, ["lbp", "clbp", "glcm"], labels=LABELS, out="f.h5")
+    assert classifiers("-d", "clbp", "-d", "lbp") == [("nn", 100), ("nn", 100), ("fused", 100)]
+    assert classifiers("-d", "lbp", "--classifier", "fused") == [("fused", 100)]
+    assert "not GLCM()" in refusal("evaluate", "f.h5", "--classifier", "fused")
+    colours = np.stack([IMAGES, ~IMAGES, IMAGES // 2], axis=-1)
+    fx.extract(colours, "lbp", labels=LABELS, channels="each", out="f.h5", overwrite=True)
+    assert classifiers() == [("fused", 100)]
+
+
+def test_balanced_accuracy_counts_each_class_equally():
+    table = fx.extract(IMAGES, "lbp", labels=["many"] * 11 + ["few"] * 7, out="f.h5")
+    protocol = cross_validation(labelled_samples(table), 5, 0)
+    (trial,) = evaluate(protocol)
+    truth = np.concatenate([protocol.samples.labels[split.test] for split in protocol.splits])
+    expected = 100 * balanced_accuracy_score(truth, np.concatenate(trial.answers))
+    (result,) = report()["results"]
+    assert result["balanced_accuracy"] == pytest.approx(expected) != result["accuracy"]
+    assert run("evaluate", "f.h5").stdout.split()[-1] == f"{expected:.2f}%"

@@ -22,7 +22,6 @@ def reproduce(tmp_path, *arguments):
 
 
 def test_class_folders_get_tables_and_figures_but_no_published_ones(tmp_path):
-    pytest.importorskip("matplotlib")
     save(tmp_path / "[my](photos)", IMAGES, LABELS)
     results, text = reproduce(tmp_path, "[my](photos)", "--train-first", 2)
     assert [(test["name"], len(test["rows"])) for test in results["hafiane"]] == [

@@ -6,6 +6,7 @@ from PIL import Image
 
 from fastex.cli import demo_textures as demo
 from fastex.cli import main
+from fastex.learning.samples import Samples
 
 CLASSES = ("cells", "corduroy", "gravel")
 
@@ -15,6 +16,10 @@ def textures(count, seed=0):
     random = np.random.default_rng(seed)
     stacks = [demo.draw(demo.TEXTURES[name], 0, count, random)[:, :64, :64] for name in CLASSES]
     return np.concatenate(stacks), np.repeat(CLASSES, count)
+
+
+def featureless(labels, groups, problems=None):
+    return Samples(np.empty((len(labels), 0)), labels, groups, np.arange(len(labels)), problems or {})
 
 
 def save(folder, images, labels):

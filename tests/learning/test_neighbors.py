@@ -22,6 +22,8 @@ def test_agrees_with_scikit_learn_on_precomputed_distances(k):
     ours = fx.ChiSquareNeighbors(k).fit(X, y)
     np.testing.assert_array_equal(ours.predict(queries), peer.predict(distances))
     np.testing.assert_allclose(ours.predict_proba(queries), peer.predict_proba(distances))
+    np.testing.assert_allclose(ours.kneighbors(queries), peer.kneighbors(distances))
+    np.testing.assert_array_equal(ours.kneighbors(queries, 7, False), peer.kneighbors(distances, 7, False))
 
 
 @pytest.mark.parametrize("value", [-1, np.nan])
@@ -38,3 +40,5 @@ def test_bad_features_are_named(value):
 def test_impossible_neighbour_counts_are_refused(k):
     with pytest.raises(fx.FastexError, match="n_neighbors"):
         fx.ChiSquareNeighbors(k).fit([[1], [2]], [0, 1])
+    with pytest.raises(fx.FastexError, match="n_neighbors"):
+        fx.ChiSquareNeighbors().fit([[1], [2]], [0, 1]).kneighbors([[1]], k)

@@ -2,7 +2,7 @@ import pytest
 
 import fastex as fx
 from fastex.descriptors import resolve
-from fastex.learning.evaluation import score
+from fastex.learning.evaluation import try_descriptors
 from fastex.learning.papers import experiments, published
 from fastex.learning.samples import labelled_samples
 from fastex.learning.splits import random_shares
@@ -55,4 +55,4 @@ def test_both_papers_experiments_on_tc10(shared_data, monkeypatch):
     )
 
     protocol = random_shares(labelled_samples(table, ["lrs"]), 0.4, 5, 0)
-    assert score("LRS()", protocol.samples.blocks, protocol, "svm", None).accuracy >= 99.8
+    assert try_descriptors(["LRS()"], protocol, "svm", None).accuracy >= 99.8

@@ -4,14 +4,14 @@ import pytest
 from fastex.descriptors import parse
 from fastex.learning.papers import published
 from fastex.learning.papers.experiments import HAFIANE, TRABELSI
-from fastex.learning.samples import Samples
 from fastex.learning.splits import default_protocol, first_images
+from tests.learning.photos import featureless
 
 
 def collection(prefix, classes, size, upright=None):
     labels = np.repeat([f"{prefix}{number + 1:03}" for number in range(classes)], size)
     rows = np.arange(len(labels))
-    return Samples((), labels, rows, {"000": np.where(rows % size < upright, 1, 2)} if upright else {})
+    return featureless(labels, rows, {"000": np.where(rows % size < upright, 1, 2)} if upright else {})
 
 
 def test_only_a_whole_suite_under_its_own_split_is_recognised():
@@ -20,7 +20,7 @@ def test_only_a_whole_suite_under_its_own_split_is_recognised():
     assert published.recognise(first_images(collection("sample", 61, 92), 23)) == published.CURET
     others = [
         first_images(outex, 20),
-        default_protocol(outex.keep(outex.images != 30)),
+        default_protocol(outex.keep(outex.groups != 30)),
         default_protocol(collection("canvas", 24, 60, upright=20)),
         default_protocol(collection("wood", 24, 180, upright=20)),
         default_protocol(collection("sample", 61, 92)),

@@ -5,7 +5,7 @@ import pytest
 
 from fastex import FastexError
 from fastex.learning import splits
-from fastex.learning.samples import Samples
+from tests.learning.photos import featureless
 
 
 def tiled(**images_by_class):
@@ -13,12 +13,12 @@ def tiled(**images_by_class):
     random = np.random.default_rng(0)
     labels = random.permutation(np.repeat(list(images_by_class), list(images_by_class.values())))
     images = np.repeat(np.arange(len(labels)), random.integers(1, 4, len(labels)))
-    return Samples((), labels[images], images, {})
+    return featureless(labels[images], images)
 
 
 def images_of(samples, rows):
     return {
-        str(name): len(set(samples.images[rows][samples.labels[rows] == name]))
+        str(name): len(set(samples.groups[rows][samples.labels[rows] == name]))
         for name in set(samples.labels)
     }
 
@@ -37,7 +37,7 @@ def test_no_image_straddles_a_split_and_every_class_trains(divide):
     samples = tiled(a=2, b=7, c=20)
     for _, train, test in divide(samples).splits:
         assert len(test) and sorted([*train, *test]) == list(range(len(samples.labels)))
-        assert not set(samples.images[train]) & set(samples.images[test])
+        assert not set(samples.groups[train]) & set(samples.groups[test])
         assert set(samples.labels[train]) == {"a", "b", "c"}
 
 
@@ -57,7 +57,7 @@ def test_shares_are_stratified_and_follow_the_seed():
 
 
 def test_first_images_follow_the_order_of_the_table():
-    samples = Samples((), np.array(list("abbaabab")), np.arange(8), {})
+    samples = featureless(np.array(list("abbaabab")), np.arange(8))
     assert splits.first_images(samples, 2).splits[0].train.tolist() == [0, 1, 2, 3]
     with pytest.raises(FastexError, match="none to test in a, b"):
         splits.first_images(samples, 4)
@@ -80,7 +80,7 @@ def test_a_class_of_one_image_is_left_out_and_named():
     ],
 )
 def test_unsound_stored_splits_are_refused(sides, fault):
-    samples = Samples((), np.array(list("aabbb")), np.array([0, 1, 2, 3, 3]), {})
+    samples = featureless(np.array(list("aabbb")), np.array([0, 1, 2, 3, 3]))
     with pytest.raises(FastexError, match=fault):
         splits.stored(replace(samples, problems={"000": np.array(sides)}))
 
@@ -96,6 +96,6 @@ def test_a_subsample_covers_small_classes_and_many_images():
 def test_an_image_with_several_classes_is_drawn_as_its_rarest():
     lesions = ["cyst"] * 16 + ["scar"] * 3 + ["wart"]
     labels = np.ravel([("normal", lesion) for lesion in lesions])
-    protocol = splits.random_shares(Samples((), labels, np.arange(20).repeat(2), {}), 0.4, 10, 0)
+    protocol = splits.random_shares(featureless(labels, np.arange(20).repeat(2)), 0.4, 10, 0)
     assert "left out wart:" in protocol.samples.notes[0] and len(protocol.samples.labels) == 39
     assert {images_of(protocol.samples, split.train)["scar"] for split in protocol.splits} == {1}

@@ -42,3 +42,16 @@ def test_an_answer_does_not_depend_on_the_other_queries():
 def test_one_training_image_a_class_is_enough():
     predict = svm.tuned_svm(np.eye(2), np.array(["a", "b"]), np.arange(2), 1)
     assert predict(np.eye(2)).tolist() == ["a", "b"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_classes_are_tuned_on_a_few_and_in_silence(monkeypatch):
+    sizes, fit = [], SVC.fit
+    monkeypatch.setattr(svm, "TUNING_CLASSES", 24)
+    monkeypatch.setattr(SVC, "fit", lambda self, X, y: sizes.append(len(set(y))) or fit(self, X, y))
+    centres = np.random.default_rng(0).normal(size=(150, 8))
+    labels = np.r_[0:150, 100:130]  # Only 30 classes have a second row to be tested on.
+    values = centres[labels] + np.random.default_rng(1).normal(0, 0.05, (180, 8))
+    predict = svm.tuned_svm(values, labels, np.arange(180), 1)
+    assert set(sizes[:-1]) == {24} and sizes[-1] == 150
+    assert np.mean(predict(centres) == np.arange(150)) > 0.95

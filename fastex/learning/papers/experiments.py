@@ -1,7 +1,7 @@
 """The experiments of Hafiane, Rosenberger and Laurent, and of Trabelsi, Masmoudi and Masmoudi."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from fastex.descriptors import parse, resolve
 from fastex.inputs.sources.source import TRAIN
-from fastex.learning.evaluation import FUSED, Score, score
+from fastex.learning.evaluation import FUSED, Trial, try_descriptors
 from fastex.learning.papers import published
-from fastex.learning.samples import Block, Samples
+from fastex.learning.samples import Samples
 from fastex.learning.splits import Protocol, Split, default_protocol, first_images, random_shares
 from fastex.learning.svm import plain_svm, side_by_side
 
@@ -72,8 +72,8 @@ def reproduce(
     trabelsi = _trabelsi(protocol, threads, progress)
     _add_published(trabelsi, figures)
 
-    samples = replace(samples, blocks=_blocks(samples, HAFIANE))
-    alone = {block.spec: (block,) for block in samples.blocks}
+    samples = samples.only(map(repr, HAFIANE))
+    alone = samples.specs
     method = (
         f"RBF SVM with C = 1, by the share of each class drawn to train; mean ± deviation of {repeats} draws"
     )
@@ -98,20 +98,15 @@ def reproduce(
     return Reproduction(suite, protocol.samples.notes, hafiane, trabelsi)
 
 
-def _blocks(samples: Samples, descriptors: Iterable[object]) -> tuple[Block, ...]:
-    by_spec = {block.spec: block for block in samples.blocks}
-    return tuple(by_spec[repr(descriptor)] for descriptor in descriptors)
-
-
 def _trabelsi(protocol: Protocol, threads: int | None, progress: Progress) -> Experiment:
     title = "Trabelsi: chi-square nearest neighbour"
     # The paper gives each of a suite's few problems a column. Folds, and long runs of problems, are averaged.
     apart = len(protocol.splits) <= 3
     rows = {}
-    for block in progress(_blocks(protocol.samples, TRABELSI), len(TRABELSI), title):
-        result = score(block.spec, [block], protocol, "nn", threads)
+    for spec in progress(map(repr, TRABELSI), len(TRABELSI), title):
+        result = try_descriptors([spec], protocol, "nn", threads)
         by_split = {name: Cell(accuracy, None) for name, accuracy in result.by_split.items()}
-        rows[block.spec] = by_split if apart else {"mean": Cell(result.accuracy, result.spread)}
+        rows[spec] = by_split if apart else {"mean": Cell(result.accuracy, result.spread)}
     return Experiment("trabelsi", title, protocol.description, rows)
 
 
@@ -122,8 +117,8 @@ def _curves(
     progress: Callable[[Iterator[np.ndarray], int], Iterable[np.ndarray]],
 ) -> dict[str, dict[str, Cell]]:
     samples = next(iter(protocols.values())).samples
-    values = {block.spec: block.values for block in samples.blocks}
-    values[FUSED] = values[FUSED_PCA] = np.hstack(list(values.values()))
+    values = {spec: samples.only([spec]).values for spec in samples.specs}
+    values[FUSED] = values[FUSED_PCA] = samples.values
 
     def answer(job: tuple[str, Split]) -> np.ndarray:
         name, (_, train, test) = job
@@ -133,7 +128,7 @@ def _curves(
     answers = iter(list(progress(side_by_side(answer, jobs, threads), len(jobs))))
 
     def cell(name: str, protocol: Protocol) -> Cell:
-        result = Score(
+        result = Trial(
             name, "svm", values[name].shape[1], protocol, list(islice(answers, len(protocol.splits)))
         )
         return Cell(result.accuracy, result.spread)

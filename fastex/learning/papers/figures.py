@@ -1,44 +1,14 @@
-"""Figures, drawn without pyplot so that they need no display."""
+"""The figures of the papers' experiments."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from fastex.learning.papers.experiments import Experiment
 from fastex.plotting.figures import new_figure
 
-if TYPE_CHECKING:
-    from fastex.learning.evaluation import Score
-    from fastex.learning.papers.experiments import Experiment
 
-NAMED_CLASSES = 70  # more names than this would overlap
-NUMBERED_CLASSES = 30
-
-
-def confusion_figure(score: "Score") -> Any:
-    """Rows are true classes, shaded by the share that got each answer."""
-    classes, counts = score.confusion()
-    side = min(4 + 0.22 * len(classes), 14)
-    figure = new_figure(side + 1, side)
-    axes = figure.subplots()
-    shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    figure.colorbar(
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=100), label="% of the true class", shrink=0.7
-    )
-    if len(classes) <= NAMED_CLASSES:
-        # A class name with dollar signs is text, not a formula.
-        axes.set_xticks(range(len(classes)), classes, rotation=90, parse_math=False)
-        axes.set_yticks(range(len(classes)), classes, parse_math=False)
-    if len(classes) <= NUMBERED_CLASSES:
-        for row, column in np.argwhere(counts):
-            colour = "white" if shares[row, column] > 50 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=7)
-    axes.set(
-        xlabel="answer", ylabel="true class", title=f"{score.name}, {score.classifier}: {score.accuracy:.2f}%"
-    )
-    return figure
-
-
-def curves_figure(experiment: "Experiment") -> Any:
+def curves_figure(experiment: Experiment) -> Any:
     """Accuracy against training share, one line for each row."""
     figure = new_figure(9, 5)
     axes = figure.subplots()
@@ -51,7 +21,7 @@ def curves_figure(experiment: "Experiment") -> Any:
     return figure
 
 
-def bars_figure(experiment: "Experiment") -> Any:
+def bars_figure(experiment: Experiment) -> Any:
     """A bar for each row and column, with a mark at each published figure."""
     figure = new_figure(10, 8)
     axes = figure.subplots()
