@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import os
 import sys
 import warnings
 from typing import Any
@@ -16,6 +17,11 @@ _WITHOUT_KERNELS = ("info", "export", "list")
 
 
 class _Commands(click.Group):
+    def main(self, args: Any = None, *others: Any, **options: Any) -> Any:
+        if args is None and os.name == "nt":  # click would turn a glob into a list, which cannot be resumed
+            args = [os.path.expanduser(word) for word in sys.argv[1:]]
+        return super().main(args, *others, **options)
+
     def list_commands(self, ctx: click.Context) -> Any:
         return [*_COMMANDS]
 

@@ -54,10 +54,10 @@ def _fill(
         raise FastexError(f"chi-square takes values up to {_GREATEST:g}, not {largest:g}: scale them down")
     if tiny := 0 < largest < 1 / _GREATEST:
         queries, references = queries / largest, references / largest
-    blocks, cost = -(-len(queries) // kernel.QUERIES), len(queries) * references.size // 8
-    slots = slot_count(threads, blocks, cost)
+    groups, cost = -(-len(queries) // kernel.QUERIES), len(queries) * references.size // 8
+    slots = slot_count(threads, groups, cost)
     panels = zeroed(slots, 8 * kernel.PANEL * (queries.shape[1] + 2)).view(np.float64)
-    dispatch(kernel.chi_square, blocks, cost, slots, (queries, references, panels, out, indices))
+    dispatch(kernel.chi_square, groups, cost, slots, (queries, references, panels, out, indices))
     if tiny:
         out *= largest
 

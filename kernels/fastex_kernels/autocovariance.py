@@ -1,5 +1,10 @@
 """The steps of the autocovariance around its Fourier transforms.
 
+    FAC(lag) = mean of (v(x) − μ)·(v(x + lag) − μ) over the pairs that exist, divided by σ²
+
+μ and σ² are the mean and variance of the greys v. Column r is the mean of FAC, bilinearly
+interpolated, around half a ring of radius r.
+
 Only rows are transformed. Few vertical lags are wanted, so it is cheaper to multiply the spectra of
 rows that far apart and sum them down the image; one short inverse transform per lag then finishes.
 """

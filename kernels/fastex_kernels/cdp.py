@@ -1,4 +1,9 @@
-"""Circular difference patterns: bit p compares ring sample p with the one across the ring."""
+"""Circular difference patterns: bit p compares ring sample p with the one across the ring.
+
+    code = Σ_(p < P/2) [g_p − g_(p + P/2) > threshold]·2^p
+
+The row is the histogram of the codes.
+"""
 
 import numpy as np
 

@@ -1,6 +1,13 @@
 """CDSDP and ICDSDP: differences across the ring, weighted by least squares, on the standardised image.
 
-With q the sample opposite p and δ = g_p − g_q, the weighted difference is d_p = δ − (W_p − 1)·g_q.
+    W_p = Σ g_p·g_q / Σ g_q², over all centres of the image scaled to mean 128 and deviation 20
+    d_p = g_p − W_p·g_q
+    code = Σ_(p < P/2) [d_p > threshold]·2^p
+
+The row is the histogram of the codes or, if invariant, its mean over the P places where a half ring
+can start. ICDSDP adds the deviation of each |d_p|, over 10·P.
+
+Sample q lies opposite p. With δ = g_p − g_q, the loop computes d_p = δ − (W_p − 1)·g_q.
 W_p is close to 1, so this form keeps float32 from cancelling.
 """
 

@@ -1,4 +1,10 @@
-"""Completed LBP: the signs of the ring's differences, their magnitudes, and the centre's grey."""
+"""Completed LBP: the signs of the ring's differences, their magnitudes, and the centre's grey.
+
+    S = riu2([g_p ≥ c])        M = riu2([|g_p − c| ≥ mean |g_p − c|])        C = [c ≥ mean c]
+
+The means are over the image, so they take a stage of their own. The row is the histogram of
+(S·(P + 2) + M)·2 + C.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The curvilinear integral: the mean length of a step along the grey surface, in four directions."""
+"""The curvilinear integral: the mean length of a step along the grey surface, in four directions.
+
+length = √(H/256·dcolumn² + W/256·drow² + dgrey²), in an image of H rows and W columns
+"""
 
 import numpy as np
 

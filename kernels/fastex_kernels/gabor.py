@@ -1,5 +1,8 @@
 """The energy of round Gabor filters.
 
+    filter(x, y) = G(x, y)·cos(ax − by), with (a, b) = 2π/λ·(cos θ, sin θ) and a Gaussian G that sums to 1
+    energy = √mean((filter ∗ (image − its mean))²), wherever the filter fits
+
 cos(ax − by) = cos ax·cos by + sin ax·sin by, so a filter is the sum of two separable ones, and its
 mirror image is their difference. Filters are run in groups of up to four: 0°, 90°, θ and 180° − θ.
 """

@@ -1,4 +1,9 @@
-"""Local binary patterns: bit p says whether ring sample p reaches the centre."""
+"""Local binary patterns: bit p says whether ring sample p reaches the centre.
+
+    code = Σ_p [g_p ≥ c]·2^p
+
+The row is the histogram of the codes, after the plan's mapping.
+"""
 
 import numpy as np
 

@@ -1,5 +1,12 @@
 """LETRIST: joint histograms of quantised Gaussian derivatives at three scales.
 
+    g = √(Lx² + Ly²)        d = √((Lxx − Lyy)² + 4·Lxy²)        t = Lxx + Lyy
+    s = min(2, floor(3·(½ + atan2(t, d)/π)))
+    a = 4s + 2·[g > 2·mean g] + [d > 2·mean d]
+    r = min(4, floor(10/π·atan2(d, g)))
+
+With σ = 1, 2 and 4 as subscripts, the row is the histograms of (a₁, a₂), (a₂, a₄) and (r₁, r₂, r₄).
+
 Two of the levels compare with means over the image. An image of one piece keeps its responses for
 that second look; a larger one filters each piece again, so memory does not grow with its size.
 """

@@ -1,5 +1,9 @@
 """Counting the turns of a smoothed grey along every line of four directions.
 
+    s_0 = v_0        s_k = clamp(s_(k − 1), v_k − threshold/2, v_k + threshold/2), for a line of greys v
+
+A turn is a move of s against its last move. The row is the turns per pixel in each direction.
+
 A line must be walked in order, so the lanes of a vector follow different lines. Strips of lines are
 copied to a slab with one step to a row: transposed for 0°, and sheared for the diagonals. A
 diagonal that leaves the image comes back on the other side as a new line.

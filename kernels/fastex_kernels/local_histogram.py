@@ -1,4 +1,10 @@
-"""The modulus and phase of the grey histogram of each whole window."""
+"""The modulus and phase of the grey histogram of each whole window.
+
+    modulus = Σ (256 − j²/256)·ln r_j over r_j > 0, where r_j counts grey j − 1
+    phase = 2π/256·(the least j with the greatest r_j)
+
+The row is the mean of each over the windows.
+"""
 
 import math
 

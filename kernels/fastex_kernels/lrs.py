@@ -1,6 +1,11 @@
 """Local relational strings: four neighbours, each below, level with or above the centre.
 
-With the widest vectors it is quicker never to form a code. Each relation is packed to one bit per
+    digit(g) = [g ≥ c − tolerance] + [g > c + tolerance]
+    code = 27·digit(east) + 9·digit(north) + 3·digit(west) + digit(south)
+
+The row is the histogram of the codes at each distance.
+
+With the widest vectors it is quicker never to form a code. Each relation is reduced to one bit per
 pixel, and a bin's count is the number of ones in the AND of four such planes.
 """
 
@@ -32,7 +37,7 @@ MAX_DISTANCES = 64
 
 _GROUP = 8 * LANES  # The pixels whose bits fill a register.
 _WORDS = LANES // 8
-_GROUPS = 32  # Packed at a time, to stay in the first cache.
+_GROUPS = 32  # Reduced to bits at a time, to stay in the first cache.
 
 PLAN = layout(totals=np.int64, tolerance=np.int64, distances=(np.int64, MAX_DISTANCES))
 WORK = layout(slab=SLAB, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, codes=CODES)

@@ -1,4 +1,9 @@
-"""Local ternary patterns: which ring samples lie a threshold above the centre, and which below."""
+"""Local ternary patterns: which ring samples lie a threshold above the centre, and which below.
+
+    upper = Σ_p [g_p − c ≥ threshold]·2^p        lower = Σ_p [c − g_p ≥ threshold]·2^p
+
+The row is the histogram of riu2(upper), then that of riu2(lower).
+"""
 
 import numpy as np
 

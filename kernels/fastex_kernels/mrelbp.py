@@ -1,4 +1,11 @@
-"""Median robust extended LBP: rings of eight at four radii, each sampled from its own median filter."""
+"""Median robust extended LBP: rings of eight at four radii, each sampled from its own median filter.
+
+    NI = riu2([g_p ≥ the ring's mean])        RD = riu2([g_p ≥ g_p of the ring inside, or c])
+    CI = [c ≥ mean c]
+
+At radius r = 2, 4, 6 and 8, g_p samples the medians of side r + 1, and c those of side 3. The row is
+the histogram of (NI·10 + RD)·2 + CI at each radius.
+"""
 
 import numpy as np
 

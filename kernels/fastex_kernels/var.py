@@ -1,4 +1,10 @@
-"""The variance of each ring against the image's, in logarithmic bins: alone, or joint with LBP."""
+"""The variance of each ring against the image's, in logarithmic bins: alone, or joint with LBP.
+
+    v = variance of the g_p / variance of the image, or 0 if that is flat
+    bin = Σ_(0 < k < bins) [v ≥ 2^(−7 + 8k/bins)]
+
+The row is the histogram of the bins, or of riu2([g_p ≥ c])·bins + bin.
+"""
 
 import numpy as np
 

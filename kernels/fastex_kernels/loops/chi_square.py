@@ -12,7 +12,7 @@ PANEL = LANES // 4
 """References are transposed this many at a time, one to a lane."""
 
 QUERIES = 128
-"""Slots claim queries in blocks of this many, which pays for transposing."""
+"""Slots claim queries in groups of this many, which pays for transposing."""
 
 _TINY = 1e-70  # Turns 0/0 into 0. The product of four stays a normal number.
 

@@ -1,6 +1,6 @@
 """Square median filters as sorting networks, a vector of pixels at a time.
 
-Walking down a strip, each row's neighbours are sorted once, and merged into sorted runs of two and
+Walking down a strip, each row's neighbours are sorted once, and merged into sorted lists of two and
 four rows that later windows use again. LLVM drops the comparisons that cannot reach the median.
 """
 
@@ -61,9 +61,9 @@ def _next_medians(typing: Any, grey: Any, at: Any, history: Any, row: Any, side:
         network, number = _Network(builder), values[1].type
 
         def places(rows: int, age: int) -> list[Any]:
-            """Where the sorted run of `rows` rows that ended `age` rows ago is kept."""
-            slot = builder.and_(builder.sub(values[3], number(age)), number(_DEPTH - 1))
-            start = builder.mul(slot, number(7 * size * LANES))
+            """Where the sorted list of `rows` rows that ended `age` rows ago is kept."""
+            turn = builder.and_(builder.sub(values[3], number(age)), number(_DEPTH - 1))
+            start = builder.mul(turn, number(7 * size * LANES))
             steps = (
                 builder.add(start, number(((rows - 1) * size + index) * LANES))
                 for index in range(rows * size)
@@ -73,10 +73,10 @@ def _next_medians(typing: Any, grey: Any, at: Any, history: Any, row: Any, side:
         def recall(rows: int, age: int) -> list[Any]:
             return [builder.load(place, align=1) for place in places(rows, age)]
 
-        def keep(run: list[Any]) -> list[Any]:
-            for value, place in zip(run, places(len(run) // size, 0), strict=True):
+        def keep(merged: list[Any]) -> list[Any]:
+            for value, place in zip(merged, places(len(merged) // size, 0), strict=True):
                 builder.store(value, place, align=1)
-            return run
+            return merged
 
         starts = (builder.add(values[1], number(column)) for column in range(size))
         single = network.sort(

@@ -36,7 +36,7 @@ SLAB = layout(grey=(np.uint8, PLANE), inside=(np.uint8, PLANE), valid=(np.uint8,
 
 
 class Image(NamedTuple):
-    pixels: Array  # Row after row. It may run on past the image, which lets vectors overshoot.
+    pixels: Array  # Row after row. It may go on past the image, which lets vectors overshoot.
     mask: Array  # 0 or 1 for each pixel, or empty.
     height: int
     width: int
