@@ -49,7 +49,9 @@ class Samples:
         """The columns of these descriptors."""
         blocks, columns = _side_by_side(self.blocks, specs)
         names = tuple(self.names[column] for column in columns)
-        return replace(self, values=self.values.take(columns, axis=1), blocks=blocks, names=names)
+        adjacent = columns == list(range(columns[0], columns[-1] + 1))  # Then no copy is needed.
+        values = self.values[:, columns[0] : columns[-1] + 1] if adjacent else self.values.take(columns, 1)
+        return replace(self, values=values, blocks=blocks, names=names)
 
     def check_classes(self) -> "Samples":
         classes = self.classes

@@ -7,19 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastex as fx
 from fastex.descriptors import parse
 from tests.descriptors import draws
-from tests.reference import filters
+from tests.reference.filters import letrist, slowly_shrunk
 from tests.reference.pixels import crop_to_mask
 
 every_factor = pytest.mark.parametrize("factor", [1.5, 2])
-
-
-def slowly_shrunk(image, factor):
-    """Cut each pixel into four, so that every area is a square of whole parts. NaN spreads."""
-    group, side = {1.5: 3, 2: 2}[factor], int(2 * factor)
-    rows, columns = (length - length % group for length in image.shape)
-    parts = np.kron(image[:rows, :columns], np.ones((2, 2)))
-    sums = parts.reshape(2 * rows // side, side, 2 * columns // side, side).sum(axis=(1, 3))
-    return np.floor(sums / side**2 + 0.5)
 
 
 @every_factor
@@ -39,7 +30,7 @@ def test_a_shrunk_pixel_is_inside_if_all_that_it_reads_is(factor):
     masks = [draws.mask(rng, image.shape) for image in images]
     masks[2][:] = True
     for image, mask, found in zip(images, masks, fx.LETRIST(shrink=factor)(images, masks), strict=True):
-        expected = filters.letrist(slowly_shrunk(crop_to_mask(image, mask), factor))
+        expected = letrist(slowly_shrunk(crop_to_mask(image, mask), factor))
         assert np.abs(found - expected).sum() < 0.004
 
 
