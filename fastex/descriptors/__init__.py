@@ -9,6 +9,9 @@ from fastex.descriptors.clbp import CLBP
 from fastex.descriptors.curvilinear import CurvilinearIntegral
 from fastex.descriptors.gabor import Gabor
 from fastex.descriptors.glcm import GLCM
+from fastex.descriptors.gldzm import GLDZM
+from fastex.descriptors.glrlm import GLRLM
+from fastex.descriptors.glszm import GLSZM
 from fastex.descriptors.lbp import LBP
 from fastex.descriptors.letrist import LETRIST
 from fastex.descriptors.local_extrema import LocalExtrema
@@ -16,18 +19,29 @@ from fastex.descriptors.local_histogram import LocalHistogram
 from fastex.descriptors.lrs import LRS
 from fastex.descriptors.ltp import LTP
 from fastex.descriptors.mrelbp import MRELBP
+from fastex.descriptors.ngldm import NGLDM
+from fastex.descriptors.ngtdm import NGTDM
 from fastex.descriptors.specs import parse_spec
 from fastex.descriptors.var import LBPVAR, VAR
 from fastex.errors import FastexError
 
 _HAFIANE = GLCM(), LocalHistogram(), LocalExtrema(), CurvilinearIntegral(), Autocovariance(), Gabor(), LRS()
 _TRABELSI = LBP(), VAR(), LBPVAR(), CDP(), CDSDP(), ICDSDP()
+_FAMILIES = GLRLM, GLSZM, GLDZM, NGTDM, NGLDM
+
+
+def _ibsi(ndim: int) -> tuple[Descriptor, ...]:
+    glcm = GLCM(levels=32, measures="ibsi", pool="mean", first_level=1, ndim=ndim)
+    return glcm, *(family(ndim=ndim) for family in _FAMILIES)
+
 
 PRESETS: dict[str, tuple[Descriptor, ...]] = {
     "default": (LETRIST(), LETRIST(shrink=1.5), LETRIST(shrink=2), CLBP(), CLBP(points=16, radius=2)),
     "hafiane": _HAFIANE,
     "trabelsi": _TRABELSI,
-    "all": (*_HAFIANE, *_TRABELSI, LTP(), CLBP(), MRELBP(), LETRIST()),
+    "ibsi": _ibsi(2),
+    "ibsi3d": _ibsi(3),
+    "all": (*_HAFIANE, *_TRABELSI, LTP(), CLBP(), MRELBP(), LETRIST(), *(family() for family in _FAMILIES)),
 }
 REGISTRY = {type(descriptor).__name__: type(descriptor) for descriptor in PRESETS["all"]}
 

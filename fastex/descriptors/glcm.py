@@ -1,20 +1,26 @@
 """Grey-level co-occurrence."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from fastex.descriptors.base import Embeddable
+from fastex.descriptors.directions import DIRECTIONS, POOLS, step_name
 from fastex.descriptors.mapping import map_image
 from fastex.descriptors.matrices import symmetric_counts
 from fastex.descriptors.parameters import choice, several, whole
+from fastex.engine.batch import Batch
+from fastex.engine.grids import check_merged, compute_grids, geometry
 from fastex.errors import FastexError
 from fastex_kernels import glcm
-from fastex_kernels.glcm import table as glcm_table
+from fastex_kernels.glcm import volume
 from fastex_kernels.glcm.measures import COSTLY, MAX_DISTANCES, MAX_OFFSETS, MEASURES, WEIGHTS
-from fastex_kernels.loops.pairs import DIRECTIONS
+from fastex_kernels.glcm.table import table_size
+from fastex_kernels.jit.embedding import State
+from fastex_kernels.jit.records import pack
+from fastex_kernels.loops.entropy import term_fields
 
 _DEFAULT_MEASURES = (
     *("mean", "variance", "contrast", "dissimilarity", "asm", "entropy"),
@@ -55,22 +61,28 @@ MEASURE_SETS = {
 _MAX_REACH = 2**16
 
 
-def _offset(pair: Any) -> tuple[int, int]:
-    if not hasattr(pair, "__len__") or len(pair) != 2:
-        raise FastexError(f"offsets must be (row, column) pairs, as in [(0, 1), (2, 2)], not {pair!r}")
-    return whole("offsets", pair[0], -_MAX_REACH, _MAX_REACH), whole(
-        "offsets", pair[1], -_MAX_REACH, _MAX_REACH
-    )
+def _offset(steps: Any, ndim: int) -> tuple[int, ...]:
+    if not hasattr(steps, "__len__") or len(steps) != ndim:
+        form = "(row, column) pairs, as in [(0, 1), (2, 2)]"
+        if ndim == 3:
+            form = "(slice, row, column) triples for ndim=3, as in [(0, 0, 1), (2, 0, 2)]"
+        raise FastexError(f"offsets must be {form}, not {steps!r}")
+    return tuple(whole("offsets", step, -_MAX_REACH, _MAX_REACH) for step in steps)
 
 
 class GLCM(Embeddable):
     """Grey-level co-occurrence: measures of the joint distribution of pixel pairs.
 
-    Grey v becomes level floor(v·levels/256). For each distance and each of the directions 0°, 45°,
-    90° and 135°, p(i, j) is the symmetric, normalised matrix of level pairs, and each measure is a
-    sum over it, such as contrast = Σ p·(i − j)². `measures` takes names, "haralick" or "ibsi".
-    `offsets` takes (row, column) pairs in place of distances and directions. `pool="mean"` averages
-    over the directions of each distance, or over all `offsets`, that have pairs.
+    Grey v becomes level floor(v·levels/256). For each distance and direction, p(i, j) is the symmetric,
+    normalised matrix of level pairs, and each measure is a sum over it, such as contrast = Σ p·(i − j)².
+
+    - `measures` takes names, "haralick" or "ibsi".
+    - `offsets` takes (row, column) or (slice, row, column) steps in place of distances and directions.
+    - `pool="mean"` averages over the directions of each distance, or over all `offsets`, that have pairs.
+      `pool="merged"` counts their pairs into one matrix.
+    - `first_level=1` counts levels from 1, as the IBSI standard does. That moves the mean, the sum mean
+      and the autocorrelation.
+    - `ndim=3` describes volumes, in 13 directions. Images have four: 0°, 45°, 90° and 135°.
 
     Source: Haralick, Shanmugam and Dinstein, IEEE Trans. SMC 3(6), 1973.
 
@@ -81,14 +93,16 @@ class GLCM(Embeddable):
     levels: int = 256
     distances: tuple[int, ...] = (1,)
     measures: tuple[str, ...] | str = _DEFAULT_MEASURES
-    offsets: tuple[tuple[int, int], ...] | None = None
+    offsets: tuple[tuple[int, ...], ...] | None = None
     pool: str | None = None
     first_level: int = 0
+    ndim: int = 2
 
     is_histogram = False
     _kernel = glcm.KERNEL
 
     def _checked(self) -> dict[str, Any]:
+        ndim = whole("ndim", self.ndim, 2, 3)
         distances = several(
             "distances", self.distances, lambda d: whole("distances", d, 1, _MAX_REACH), MAX_DISTANCES
         )
@@ -106,66 +120,82 @@ class GLCM(Embeddable):
             "measures": measures,
             "offsets": None
             if self.offsets is None
-            else several("offsets", self.offsets, _offset, MAX_OFFSETS),
-            "pool": None if self.pool is None else choice("pool", self.pool, ["mean", "merged"]),
+            else several("offsets", self.offsets, partial(_offset, ndim=ndim), MAX_OFFSETS),
+            "pool": None if self.pool is None else choice("pool", self.pool, POOLS),
             "first_level": whole("first_level", self.first_level, 0, 1),
+            "ndim": ndim,
         }
 
     @cached_property
     def _offsets(self) -> np.ndarray:
-        return np.array(
-            self.offsets
-            or [(d * down, d * across) for d in self.distances for down, across in DIRECTIONS.values()]
+        directions = np.array(list(DIRECTIONS[self.ndim].values()))
+        return (
+            np.array(self.offsets)
+            if self.offsets
+            else np.concatenate([d * directions for d in self.distances])
         )
+
+    @property
+    def _group(self) -> int:
+        """How many offsets in turn are pooled, if any are."""
+        return len(self.offsets or DIRECTIONS[self.ndim])
+
+    @property
+    def _merged(self) -> int:
+        return self._group if self.pool == "merged" else 1
 
     @property
     def _measures(self) -> tuple[str, ...]:
         return MEASURE_SETS[self.measures] if isinstance(self.measures, str) else self.measures
 
     @cached_property
-    def min_size(self) -> tuple[int, int]:
-        rows, columns = np.abs(self._offsets).max(axis=0).tolist()
-        return rows + 1, columns + 1
+    def min_size(self) -> tuple[int, ...]:
+        # A region may lie in a single slice, so a volume is never refused: a direction without pairs is NaN.
+        return (1, 1, 1) if self.ndim == 3 else tuple((np.abs(self._offsets).max(axis=0) + 1).tolist())
 
     def _names(self) -> Iterable[str]:
         if self.offsets:
-            groups = [""] if self.pool else [f"r{down}_c{across}_" for down, across in self.offsets]
+            groups = [""] if self.pool else [f"{step_name(step)}_" for step in self.offsets]
         else:
             groups = [
-                f"d{d}_" + ("" if self.pool else f"{angle}_")
+                f"d{d}_" + ("" if self.pool else f"{direction}_")
                 for d in self.distances
-                for angle in ([0] if self.pool else DIRECTIONS)
+                for direction in ([""] if self.pool else DIRECTIONS[self.ndim])
             ]
         return (group + measure for group in groups for measure in self._measures)
 
     def _request(self) -> dict[str, Any]:
-        group = len(self.offsets or DIRECTIONS)
         return {
             "levels": self.levels,
             "first_level": self.first_level,
             "offset_count": len(self._offsets),
-            "offsets": self._offsets,
-            "merged": group if self.pool == "merged" else 1,
-            "pooled": group if self.pool == "mean" else 1,
+            **({"offsets": self._offsets} if self.ndim == 2 else {}),  # A volume's are in its geometry.
+            "merged": self._merged,
+            "pooled": self._group if self.pool == "mean" else 1,
             "measure_count": len(self._measures),
             "measures": [MEASURES[measure] for measure in self._measures],
             "costly": any(measure in COSTLY for measure in self._measures),
         }
 
-    def _by_difference(self, weight_scale: float) -> np.ndarray:
-        d = np.arange(256.0)
-        return np.stack(
-            [*(weight(d, self.levels) * weight_scale for weight in WEIGHTS.values()), d, d**2, d**0], axis=1
-        )
-
     def _plan_fields(self) -> dict[str, Any]:
-        request = self._request()
+        d = np.arange(256.0)
         return {
-            "totals": len(self._offsets) // request["merged"] * glcm_table.table_size(self.levels) // 2,
-            "request": request,
-            "by_difference": self._by_difference(1).T,
-            "terms": glcm_table.term_fields(),
+            "totals": len(self._offsets) // self._merged * table_size(self.levels) // 2,
+            "request": self._request(),
+            "by_difference": [*(weight(d, self.levels) for weight in WEIGHTS.values()), d, d**2, d**0],
+            "terms": term_fields(),
         }
+
+    def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
+        check_merged(batch, self._merged)
+        if self.ndim == 2:
+            return super().compute(batch, threads)
+        return compute_grids(volume.KERNEL, _volume_plan(self), None, len(self.names), batch, threads)
+
+    def kernel_state(self) -> State:
+        if self.ndim == 3:
+            raise FastexError("fastex_kernels.glcm.describe takes images, not volumes: leave ndim at 2")
+        return super().kernel_state()
 
     def matrix(
         self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None
@@ -174,3 +204,8 @@ class GLCM(Embeddable):
         return symmetric_counts(self, self._offsets, images, mask, value_range, threads)
 
     map = map_image
+
+
+@lru_cache(maxsize=64)
+def _volume_plan(descriptor: GLCM) -> np.ndarray:
+    return pack(volume.PLAN, geometry=geometry(256, descriptor._offsets), glcm=descriptor._plan_fields())

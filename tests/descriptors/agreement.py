@@ -7,9 +7,11 @@ import numpy as np
 
 from fastex.descriptors import REGISTRY
 from tests import reference
+from tests.descriptors.draws import FAMILIES
 
 DECIDED_IN_INTEGERS = {"CDP", "LBP", "LRS", "LTP"}
 HISTOGRAM_TOLERANCE = 0.002
+TOLERANCES = {"GLCM": (1e-7, 1e-5), **dict.fromkeys(FAMILIES, (1e-10, 1e-13))}
 
 
 def histograms(descriptor):
@@ -32,8 +34,8 @@ def assert_close(descriptor, found, expected, histogram_tolerance=HISTOGRAM_TOLE
     for columns in histograms(descriptor):
         plain[columns] = False
         assert np.nansum(np.abs(found - expected)[columns]) <= histogram_tolerance, note
-    relative = 1e-7 if type(descriptor).__name__ == "GLCM" else 1e-4
-    np.testing.assert_allclose(found[plain], expected[plain], relative, 1e-5, err_msg=note)
+    relative, absolute = TOLERANCES.get(type(descriptor).__name__, (1e-4, 1e-5))
+    np.testing.assert_allclose(found[plain], expected[plain], relative, absolute, err_msg=note)
 
 
 def near_ties(kind, image, mask, parameters):

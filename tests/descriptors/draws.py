@@ -9,6 +9,7 @@ from tests.reference.cooccurrence import SETS
 
 CONTENTS = ("noise", "texture", "two-valued", "ramp", "flat", "faint")
 MEASURES = (*SETS["ibsi"].split(), "energy")
+FAMILIES = ("GLRLM", "GLSZM", "GLDZM", "NGTDM", "NGLDM")
 RADII = (1, 1, 1.1, 1.5, 2, 2, 2**0.5, 2.75, 3, 5)
 
 
@@ -37,6 +38,10 @@ def lbp(rng):
     return (ring(rng) if "u2" in mapping else ring(rng, (4, 5, 8, 9, 13, 16))) | {"mapping": mapping}
 
 
+def family(rng):
+    return {"levels": pick(rng, 2, 3, 8, 15, 16, 100, 255, 256)}
+
+
 def glcm(rng):
     offsets = ((0, 1), (0, -2), (1, 0), (-3, 0), (2, 2), (-1, 4), (5, -3), (-2, -1))
     return {
@@ -57,12 +62,13 @@ def gabor(rng):
     }
 
 
-PARAMETERS = {
+PARAMETERS = dict.fromkeys(FAMILIES, family) | {
     "Autocovariance": lambda rng: {"max_radius": pick(rng, 1, 2, 5, 13, 40)},
     "CDP": even_ring,
     "CDSDP": lambda rng: even_ring(rng) | {"invariant": pick(rng, False, True)},
     "CLBP": ring,
     "GLCM": glcm,
+    "GLRLM": lambda rng: family(rng) | {"pool": pick(rng, None, "mean", "merged")},
     "Gabor": gabor,
     "ICDSDP": lambda rng: even_ring(rng) | {"invariant": pick(rng, False, True)},
     "LBP": lbp,

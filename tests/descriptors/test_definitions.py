@@ -87,7 +87,7 @@ def test_an_image_large_enough_to_split_across_threads(kind, masked):
 @pytest.mark.parametrize("grey", [0, 255])
 def test_counters_hold_a_large_flat_image(kind, grey):
     descriptor = REGISTRY[kind]()
-    if kind == "CurvilinearIntegral":  # The only one whose values grow with the image.
+    if kind in ("CurvilinearIntegral", *draws.FAMILIES):  # Their values grow with the image.
         expected = reference.describe(kind, np.full((520, 530), grey))
     else:
         expected = reference.describe(kind, np.full((40, 40), grey))
@@ -127,7 +127,8 @@ def test_the_least_size_is_the_least_and_is_named(kind):
         image = np.zeros(shape, np.uint8)
         with pytest.raises(FastexError, match=rf"{rows}\D+{columns}" if image.size else None):
             descriptor(image)
-        assert not image.size or np.isnan(reference.describe(kind, image)).any()
+        if image.size and kind != "NGTDM":  # It needs two pixels either way, which no one least size says.
+            assert np.isnan(reference.describe(kind, image)).any()
 
 
 @pytest.mark.parametrize("kind", reference.CODES)

@@ -14,7 +14,7 @@ from tests.descriptors import draws
 from tests.descriptors.agreement import DECIDED_IN_INTEGERS, assert_close, histograms
 
 SEES_DIRECTION = {"CDP", "CurvilinearIntegral", "GLCM", "Gabor", "LRS", "LocalExtrema", "LocalHistogram"}
-SEES_BRIGHTNESS = {"GLCM", "LocalHistogram"}
+SEES_BRIGHTNESS = {"GLCM", "LocalHistogram", *draws.FAMILIES}
 
 
 @pytest.fixture(params=REGISTRY)

@@ -8,6 +8,7 @@ import pytest
 
 import fastex as fx
 from fastex.descriptors import PRESETS, REGISTRY, parse, resolve
+from tests.descriptors.draws import FAMILIES
 
 
 def refusal(call, *arguments):
@@ -46,7 +47,11 @@ def test_presets():
         return {type(descriptor).__name__ for descriptor in PRESETS[preset]}
 
     assert kinds("trabelsi") == {"LBP", "VAR", "LBPVAR", "CDP", "CDSDP", "ICDSDP"}
-    assert kinds("hafiane") == set(REGISTRY) - kinds("trabelsi") - {"LTP", "CLBP", "MRELBP", "LETRIST"}
+    later = {"LTP", "CLBP", "MRELBP", "LETRIST", *FAMILIES}
+    assert kinds("hafiane") == set(REGISTRY) - kinds("trabelsi") - later
+    for preset, ndim in (("ibsi", 2), ("ibsi3d", 3)):
+        assert kinds(preset) == {"GLCM", *FAMILIES}
+        assert {(descriptor.ndim, descriptor.levels) for descriptor in PRESETS[preset]} == {(ndim, 32)}
     assert kinds("all") == set(REGISTRY)
 
 
@@ -93,19 +98,21 @@ def test_a_spec_is_never_evaluated(tmp_path):
 
 RING = {"points": (3, 33, 10**9, 8.5, "8", None), "radius": (0.99, 64.5, -1, 1e300, np.nan, np.inf, "1")}
 EVEN_RING = RING | {"points": (2, 7, 26), "threshold": (-1, 255.5, np.nan)}
-PAST_THE_LIMITS = {
+FAMILY = {"levels": (1, 257, 10**9, 2.5), "ndim": (1, 4, 2.5, None)}
+PAST_THE_LIMITS = dict.fromkeys(FAMILIES, FAMILY) | {
     "Autocovariance": {"max_radius": (0, 257, 10**9, 1.5)},
     "CDP": EVEN_RING,
     "CDSDP": EVEN_RING | {"invariant": ("no",)},
     "CLBP": RING,
     "GLCM": {
-        "levels": (1, 257, 10**9, 2.5),
+        **FAMILY,
         "distances": ((), (0,), (-1,), (1.5,), (1, 1), tuple(range(1, 18))),
         "offsets": (((1,),), ((1, 2, 3),), ((0.5, 1),), tuple((1, k) for k in range(65))),
         "measures": ((), ("contrats",), "harlick", ("asm", "asm")),
         "pool": ("max",),
         "first_level": (-1, 2, 0.5),
     },
+    "GLRLM": FAMILY | {"pool": ("max", 1)},
     "Gabor": {
         "wavelengths": ((), (1.9,), (np.nan,), tuple(range(2, 19))),
         "orientations": (0, 17, 10**9),

@@ -4,7 +4,7 @@ Each definition takes a float image that is NaN outside the mask. NaN spreads th
 pixel, so the pairs, windows and centres that count are those left finite.
 """
 
-from . import cooccurrence, filters, patterns, statistics
+from . import cooccurrence, families, filters, patterns, statistics
 from .pixels import crop_to_mask
 
 DEFINITIONS = {
@@ -14,6 +14,9 @@ DEFINITIONS = {
     "CLBP": patterns.clbp,
     "CurvilinearIntegral": statistics.curvilinear_integral,
     "GLCM": cooccurrence.glcm,
+    "GLDZM": families.gldzm,
+    "GLRLM": families.glrlm,
+    "GLSZM": families.glszm,
     "Gabor": filters.gabor,
     "ICDSDP": patterns.icdsdp,
     "LBP": patterns.lbp,
@@ -24,6 +27,8 @@ DEFINITIONS = {
     "LocalExtrema": statistics.local_extrema,
     "LocalHistogram": statistics.local_histogram,
     "MRELBP": filters.mrelbp,
+    "NGLDM": families.ngldm,
+    "NGTDM": families.ngtdm,
     "VAR": patterns.var,
 }
 CODES = {"CDP": patterns.cdp_codes, "LBP": patterns.lbp_codes, "LRS": patterns.lrs_codes}

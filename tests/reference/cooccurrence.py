@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .pixels import STEPS, counted, mean, shifted
+from .pixels import directions, mean, shifted
 
 SETS = {
     "default": """mean variance contrast dissimilarity asm entropy homogeneity inverse_difference correlation
@@ -18,12 +18,12 @@ SETS = {
 
 def matrices(image, levels, distances, offsets):
     if offsets is None:
-        offsets = [(d * row, d * column) for d in distances for row, column in STEPS]
+        offsets = [d * np.array(step) for d in distances for step in directions(image.ndim)]
     quantised = np.floor(image * levels / 256)
     result = np.zeros((len(offsets), levels, levels), np.int64)
     for counts, offset in zip(result, offsets, strict=True):
-        i, j = counted(quantised, shifted(quantised, *offset))
-        np.add.at(counts, (i.astype(int), j.astype(int)), 1)
+        pairs = np.array([quantised, shifted(quantised, *offset)])
+        np.add.at(counts, tuple(pairs[:, np.isfinite(pairs).all(axis=0)].astype(int)), 1)
     return result + result.transpose(0, 2, 1)
 
 
@@ -69,7 +69,9 @@ def all_measures(counts, first_level=0):
     }
 
 
-def glcm(image, levels=256, distances=(1,), measures="default", offsets=None, pool=None, first_level=0):
+def glcm(
+    image, levels=256, distances=(1,), measures="default", offsets=None, pool=None, first_level=0, ndim=2
+):
     names = SETS[measures].split() if isinstance(measures, str) else measures
     counts = matrices(image, levels, distances, offsets)
     group_count = len(distances) if offsets is None else 1

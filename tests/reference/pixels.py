@@ -1,5 +1,6 @@
 """Masks, neighbours, ties and counting: the rules that all descriptors share."""
 
+import itertools
 import math
 
 import numpy as np
@@ -13,10 +14,17 @@ def crop_to_mask(image, mask):
     image = np.asarray(image, np.float64)
     if mask is None:
         return image
-    rows, columns = np.nonzero(mask)
-    if not len(rows):
-        return np.full((1, 1), np.nan)
-    return np.where(mask, image, np.nan)[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+    if not np.any(mask):
+        return np.full((1,) * image.ndim, np.nan)
+    box = tuple(slice(places.min(), places.max() + 1) for places in np.nonzero(mask))
+    return np.where(mask, image, np.nan)[box]
+
+
+def directions(ndim):
+    """The 4 or 13 steps to the neighbours, taken one way."""
+    if ndim == 2:
+        return STEPS
+    return (*((0, *step) for step in STEPS), *itertools.product([1], (-1, 0, 1), (-1, 0, 1)))
 
 
 def at_least(a, b):
@@ -46,14 +54,14 @@ def histogram(codes, bins):
     return np.bincount(codes, minlength=bins) / codes.size if codes.size else np.full(bins, np.nan)
 
 
-def shifted(image, down, right):
-    """At each pixel, its neighbour that many rows down and columns right; NaN past the edge."""
-    rows, columns = image.shape
+def shifted(image, *step):
+    """At each pixel, its neighbour that far along each axis; NaN past the edge."""
     result = np.full(image.shape, np.nan)
-    if abs(down) < rows and abs(right) < columns:
-        top, bottom = max(0, -down), min(rows, rows - down)
-        left, end = max(0, -right), min(columns, columns - right)
-        result[top:bottom, left:end] = image[top + down : bottom + down, left + right : end + right]
+    axes = list(zip(step, image.shape, strict=True))
+    if all(abs(length) < side for length, side in axes):
+        here = tuple(slice(max(0, -length), side - max(0, length)) for length, side in axes)
+        there = tuple(slice(max(0, length), side - max(0, -length)) for length, side in axes)
+        result[here] = image[there]
     return result
 
 

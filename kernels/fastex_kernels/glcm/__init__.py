@@ -9,16 +9,13 @@ from fastex_kernels.glcm.table import (
     HISTOGRAMS,
     MARGINAL_ZERO,
     PITCH,
-    TERMS,
     Cells,
     Extent,
     add_marginal,
     count_pairs,
     drain_pairs,
     drain_rows,
-    entropy_term,
     merge_copies,
-    sum_terms,
     table_size,
 )
 from fastex_kernels.jit.embedding import describer
@@ -26,6 +23,7 @@ from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.counting import QUEUE
 from fastex_kernels.loops.driver import kernel
+from fastex_kernels.loops.entropy import TERMS, entropy_term, sum_terms
 from fastex_kernels.loops.pairs import PAIR_PLANES, Pairs, load_pairs
 from fastex_kernels.loops.slabs import Image, piece_count
 from fastex_kernels.simd import cast, lane_numbers, load, multiply_add, repeat, store, total
@@ -73,14 +71,14 @@ def _add_powers(histograms: Record, extent: Extent, pairs: float, sums: Array) -
 
 
 @helper
-def _drain(table: Array, extent: Extent, plan: Record, work: Record) -> Cells:
+def drain(table: Array, extent: Extent, plan: Record, work: Record) -> Cells:
     if plan.request.costly:
         add_marginal(table, extent, work.histograms.marginal)
     return drain_rows(table, extent, plan.terms, work.histograms)
 
 
 @helper
-def _report(matrix: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
+def report(matrix: int, extent: Extent, cells: Cells, plan: Record, work: Record, out: Array) -> None:
     """Turn the drained histograms into measures, and clear them."""
     histograms, sums, terms = work.histograms, work.pool.sums, plan.terms
     for row in range(BY_DIFFERENCE):
@@ -133,8 +131,8 @@ def _whole(image: Image, plan: Record, work: Record, totals: Array, out: Array) 
         if all_loaded and extent.rows * (extent.right - extent.left) > _CELLS_PER_PAIR * pairs.size:
             cells = drain_pairs(table, pairs, request.levels, plan.terms, work.histograms)
         else:
-            cells = _drain(table, extent, plan, work)
-        _report(matrix, extent, cells, plan, work, out)
+            cells = drain(table, extent, plan, work)
+        report(matrix, extent, cells, plan, work, out)
 
 
 @inlined
@@ -156,8 +154,8 @@ def _finish(image: Image, plan: Record, work: Record, totals: Array, out: Array)
     for matrix in range(plan.request.offset_count // plan.request.merged):
         table = totals[_table_start(matrix, plan) :].view(np.uint32)
         merge_copies(table, everything, plan.request.levels)
-        cells = _drain(table, everything, plan, work)
-        _report(matrix, everything, cells, plan, work, out)
+        cells = drain(table, everything, plan, work)
+        report(matrix, everything, cells, plan, work, out)
 
 
 KERNEL = kernel(PLAN, WORK, _accumulate, _finish, whole=_whole)

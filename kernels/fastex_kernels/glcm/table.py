@@ -4,8 +4,7 @@ The pair (i, j) is counted at row |i − j| and column (i + j) // 2. Textures fi
 patch of that table, its row sums are the histogram of differences, and its column sums that of sums.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import int64
@@ -13,6 +12,7 @@ from numba import int64
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.counting import empty_queue, increment
+from fastex_kernels.loops.entropy import HALF_BITS, SMALL, entropy_term, sum_terms
 from fastex_kernels.loops.pairs import Pairs, levels_at
 from fastex_kernels.simd import (
     FOLDED,
@@ -36,12 +36,7 @@ from fastex_kernels.simd import (
 PITCH = 256 + 16  # Keeps rows from competing for the same sets of the cache.
 _NEAR = 4  # The first rows take most pairs of a smooth image, so they have copies, which lie before them.
 _FIRST_ROW = _NEAR * 8
-_STEP = 16
-_TABULATED = 4096
-_HALF_BITS = 24
-
-TERMS = layout(exact=(np.float64, _TABULATED), high=(np.uint32, _STEP), low=(np.uint32, _STEP))
-"""c·log₂ c for counts c; for the smallest also in two halves of fixed point, which fit registers."""
+_STEP = SMALL  # The terms of small counts fill one vector.
 
 HISTOGRAMS = layout(
     differences=(np.uint32, PITCH),
@@ -70,31 +65,6 @@ class Cells(NamedTuple):
 
 def table_size(levels: int) -> int:
     return (_FIRST_ROW + max(levels, _NEAR)) * PITCH
-
-
-def term_fields() -> dict[str, Any]:
-    """The fields of `TERMS`."""
-    counts = np.arange(_TABULATED)
-    exact = counts * np.log2(np.maximum(counts, 1))
-    fixed = np.round(exact[:_STEP] * 2.0 ** (2 * _HALF_BITS - 6)).astype(np.int64)
-    return {"exact": exact, "high": fixed >> _HALF_BITS, "low": fixed & (2**_HALF_BITS - 1)}
-
-
-@inlined
-def entropy_term(terms: Record, count: int) -> float:
-    return terms.exact[np.uint64(count)] if count < _TABULATED else count * math.log2(count)
-
-
-@helper
-def sum_terms(terms: Record, counts: Array) -> float:
-    first = second = third = fourth = 0.0  # Four chains of additions run side by side.
-    for group in range(len(counts) >> 2):
-        four = counts[4 * group :]
-        first, second = first + entropy_term(terms, four[0]), second + entropy_term(terms, four[1])
-        third, fourth = third + entropy_term(terms, four[2]), fourth + entropy_term(terms, four[3])
-    for count in counts[len(counts) & -4 :]:
-        first += entropy_term(terms, count)
-    return (first + second) + (third + fourth)
 
 
 @inlined
@@ -187,7 +157,7 @@ def drain_rows(table: Array, extent: Extent, terms: Record, histograms: Record) 
         low_sum += cast(fold(low), np.int64)
         if row == 0:
             diagonal_squares, diagonal_peaks, large_on_diagonal = small_squares, peaks, large
-    entropy_terms = (total(high_sum) * 2.0**_HALF_BITS + total(low_sum)) / 2.0 ** (2 * _HALF_BITS - 6)
+    entropy_terms = (total(high_sum) * 2.0**HALF_BITS + total(low_sum)) / 2.0 ** (2 * HALF_BITS - 6)
     squares = repeat(0, np.float64, _STEP)
     for at in range(0, large, _STEP):
         counts = cast(load(histograms.large, at, _STEP), np.float64)

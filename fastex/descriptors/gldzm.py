@@ -1,0 +1,33 @@
+"""Grey-level distance zones."""
+
+from collections.abc import Iterable
+
+from fastex.descriptors.families import ZoneFamily, shared_measures
+from fastex_kernels import gldzm
+
+
+class GLDZM(ZoneFamily):
+    """Grey-level distance zones: how deep within the region the patches of one level lie.
+
+    A zone is a largest set of one level i that is joined through neighbours. j is its least city-block
+    distance to a place outside the mask or the image, which is 1 at the edge. The sixteen columns are
+    measures of all zones, such as the large distance emphasis, the mean of j².
+
+    `levels` is how many levels the range of values is cut into; they count from 1. With `ndim=3` it
+    describes volumes, where a voxel has 26 neighbours; a pixel has 8.
+
+    Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
+
+    >>> descriptor = GLDZM()
+    >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
+    >>> round(float(row[descriptor.names.index("large_distance_emphasis")]), 3)
+    2.5
+    """
+
+    levels: int = 32
+    ndim: int = 2
+
+    _grid_kernel = gldzm.KERNEL
+
+    def _names(self) -> Iterable[str]:
+        return shared_measures("small_distance", "large_distance", "zone_distance", "zone")
