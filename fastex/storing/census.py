@@ -1,10 +1,13 @@
-"""A first pass over a run's rows, which finds the size and the summary of their table."""
+"""A first pass over a run's rows, which counts them against the source and sizes up their table."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from fastex.errors import FastexError
 from fastex.storing.rows import AXES, PLACES, Header, Rows
+
+_AGAIN = "nothing is written, so give the same command again"
 
 
 class Census:
@@ -18,14 +21,21 @@ class Census:
         self._present = {"top", "left"} if self.tiled or self.regions else set()
         self._present |= {"region", "pixels"} if self.regions else set()
         self._errors: list[tuple[int, int, str]] = []
+        items = 0
         for rows in parts:
             self._add(rows)
+            items += rows.item_count
+        found = items if self.regions else np.count_nonzero(self.starts)  # a label image may have no label
+        if items != count or found != count:
+            raise FastexError(f"the source has {count:,} items, but the run has rows of {found:,}: {_AGAIN}")
         np.cumsum(self.starts, out=self.starts)
         self.places = [key for key in PLACES if key in self._present]
         self.errors = sorted((int(self.starts[item]) + rank, why) for item, rank, why in self._errors)
 
     def _add(self, rows: Rows) -> None:
         index, items = rows.index, rows.index["item"]
+        if items.max(initial=-1) >= len(self.starts) - 1 or self.starts[items + 1].any():
+            raise FastexError(f"the run has rows of an item twice, or of one that the source lacks: {_AGAIN}")
         np.add.at(self.starts, items + 1, 1)
         self._present.update(key for key in ("page", *AXES, "front") if index[key].max(initial=-1) >= 0)
         for key, applies in self.id_parts(index):

@@ -1,11 +1,14 @@
 """Write a table's HDF5 file.
 
-HDF5 can crash when a write fails, as on a full disk. So it only lays out the file, in memory, with a fixed
-place for every dataset, and plain writes do the rest.
+HDF5 can crash when a write fails, as on a full disk, so it is never told of one. It only lays out the table,
+with a fixed place for every dataset, and plain writes do the rest.
 """
 
+import contextlib
 import io
 import math
+import os
+from collections.abc import Iterator
 from typing import IO, Any
 
 import numpy as np
@@ -13,12 +16,13 @@ import numpy as np
 from fastex.storing.layout import Attributes, Shapes
 
 
-class _Skeleton(io.RawIOBase):
-    """A sparse file that keeps the few blocks written to it."""
+class _UnfailingFile(io.RawIOBase):
+    """From the first write that fails, keeps in memory what is written, so that HDF5 can close in order."""
 
-    def __init__(self) -> None:
-        self.blocks: list[tuple[int, bytes]] = []
-        self.position = self.size = 0
+    def __init__(self, file: io.FileIO) -> None:
+        self.file, self.position, self.size = file, 0, file.seek(0, os.SEEK_END)
+        self.error: OSError | None = None
+        self.unwritten: list[tuple[int, bytes]] = []
 
     def seek(self, offset: int, whence: int = 0) -> int:
         self.position = offset + (0, self.position, self.size)[whence]
@@ -29,20 +33,44 @@ class _Skeleton(io.RawIOBase):
         return self.size
 
     def write(self, data: Any) -> int:
-        self.blocks.append((self.position, bytes(data)))
-        self.position += len(data)
+        view, done = memoryview(data).cast("B"), 0
+        try:
+            self.file.seek(self.position)
+            while done < len(view) and not self.error:
+                done += self.file.write(view[done:])
+        except OSError as error:
+            self.error = error
+        if self.error:
+            self.unwritten.append((self.position, bytes(view)))
+        self.position += len(view)
         self.size = max(self.size, self.position)
-        return len(data)
+        return len(view)
 
     def readinto(self, buffer: Any) -> int:
         view, start = memoryview(buffer).cast("B"), self.position
-        view[:] = bytes(len(view))
-        for offset, data in self.blocks:
+        self.file.seek(start)
+        done = self.file.readinto(view) or 0
+        view[done:] = bytes(len(view) - done)
+        for offset, data in self.unwritten:
             low, high = max(start, offset), min(start + len(view), offset + len(data))
             if low < high:
                 view[low - start : high - start] = data[low - offset : high - offset]
         self.position += len(view)
         return len(view)
+
+
+@contextlib.contextmanager
+def edited(path: str, mode: str) -> Iterator[Any]:
+    """Yield the `h5py.File` at `path`, and raise any failure to write only once it is closed."""
+    import h5py
+
+    with io.FileIO(path, "r+") as raw:
+        unfailing = _UnfailingFile(raw)
+        with h5py.File(unfailing, mode) as file:
+            yield file
+        if unfailing.error:
+            raise unfailing.error
+        raw.truncate(unfailing.size)
 
 
 class FileTarget:
@@ -53,8 +81,7 @@ class FileTarget:
         import h5py
 
         self.shapes, self.offsets = shapes, {}
-        skeleton = _Skeleton()
-        with h5py.File(skeleton, "w") as file:
+        with edited(self.file.name, "w") as file:
             for name, (shape, dtype) in shapes.items():
                 plan = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
                 plan.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
@@ -63,10 +90,6 @@ class FileTarget:
                 self.offsets[name] = dataset.id.get_offset()
             for name, values in attributes.items():
                 file[name].attrs.update(values)
-        self.file.truncate(skeleton.size)
-        for offset, data in skeleton.blocks:
-            self.file.seek(offset)
-            self.file.write(data)
 
     def write(self, name: str, start: int, values: np.ndarray) -> None:
         shape, dtype = self.shapes[name]

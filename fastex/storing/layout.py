@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
@@ -20,6 +21,7 @@ Parts = Callable[[bool], Iterable[Rows]]
 # The fields of a row that only fastex reads, to keep the row through an update.
 RUN_FIELDS = {"stamp": "run/stamps", "type": "run/types", "area": "run/area", "unseen": "run/unseen"}
 
+_ITEMS_AT_ONCE = 256
 _INTEGER, _FLOAT = np.dtype("<i8"), np.dtype("<f8")
 
 
@@ -46,11 +48,9 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
         "run/incomplete": np.zeros(len(header.columns), _INTEGER),
     }
     texts = _renamed(catalogue.meta, ["id", "label", "source", "error", *census.places])
-    per_item = {
-        **({} if catalogue.labels is None else {"labels": catalogue.labels}),
-        **{f"splits/{name}": roles for name, roles in catalogue.splits.items()},
-        **{meta_path(name): cells for name, cells in texts.items()},
-    }
+    classes = {} if catalogue.labels is None else {"labels": catalogue.labels}
+    classes |= {f"splits/{name}": roles for name, roles in catalogue.splits.items()}
+    per_item = classes | {meta_path(name): cells for name, cells in texts.items()}
     name_type = np.dtype(f"S{len(str(count))}") if catalogue.ids is None else catalogue.ids.dtype
     id_width = name_type.itemsize + sum(len(f"#{key}=") + most for key, most in census.digits.items())
     types = {
@@ -69,7 +69,8 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
     shapes: Shapes = {name: ((total,), dtype) for name, dtype in types.items()}
     shapes |= {f"features/{block.spec}": ((total, len(block.names)), _FLOAT) for block in header.columns}
     shapes |= {name: (values.shape, values.dtype) for name, values in small.items()}
-    target.allocate(shapes, _attributes(header, catalogue, census, list(texts)))
+    checksums = {name: {"checksum": _checksum(cells, census.starts)} for name, cells in classes.items()}
+    target.allocate(shapes, _attributes(header, catalogue, census, list(texts)) | checksums)
 
     for rows in parts(True):
         items = rows.index["item"]
@@ -82,7 +83,7 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
         for number, (block, values) in enumerate(zip(header.columns, rows.values, strict=True)):
             columns[f"features/{block.spec}"] = values
             small["run/incomplete"][number] += (np.isnan(values).any(axis=1) & ~columns["failed"]).sum()
-        for start, part in consecutive(census.starts[items] + ranks(items)):
+        for start, part in _consecutive(census.starts[items] + ranks(items)):
             for name, values in columns.items():
                 if name in shapes:
                     target.write(name, start, values[part])
@@ -106,6 +107,15 @@ def _index_columns(rows: Rows, names: np.ndarray, census: Census) -> dict[str, n
         "run/paged": index["page"] >= 0,
         **{name: index[key] for key, name in RUN_FIELDS.items()},
     }
+
+
+def _checksum(per_item: np.ndarray, starts: np.ndarray) -> int:
+    """The CRC of a dataset that repeats each item's entry for its rows. It shows a user's edits."""
+    checksum, counts = 0, np.diff(starts)
+    for start in range(0, len(counts), _ITEMS_AT_ONCE):
+        items = slice(start, start + _ITEMS_AT_ONCE)
+        checksum = zlib.crc32(np.repeat(per_item[items], counts[items]).tobytes(), checksum)
+    return checksum
 
 
 def _renamed(columns: dict[str, np.ndarray], taken: list[str]) -> dict[str, np.ndarray]:
@@ -136,13 +146,13 @@ def _attributes(header: Header, catalogue: Catalogue, census: Census, texts: lis
     return {
         "/": root,
         "run/stamps": run,
-        "meta/source": {"manifest_columns": json.dumps(texts)},
+        "meta/source": {"places": json.dumps(census.places), "manifest_columns": json.dumps(texts)},
         **({"cautions/numbers": {"rows": census.cautioned}} if census.cautions else {}),
         **{f"features/{b.spec}": {"spec": b.full_spec, "definition": b.definition} for b in header.columns},
     }
 
 
-def consecutive(places: np.ndarray) -> Iterator[tuple[int, slice]]:
+def _consecutive(places: np.ndarray) -> Iterator[tuple[int, slice]]:
     """Yield the parts of `places` that rise in steps of one, each with its first place."""
     start = 0
     for stop in [*(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]:

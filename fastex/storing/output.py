@@ -1,7 +1,6 @@
 """A resumable run's output: who may write it, which rows it already has, and how it is published."""
 
 import contextlib
-import itertools
 import json
 import os
 import warnings
@@ -10,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from fastex.drafts import put_in_place
 from fastex.errors import FastexError, FastexWarning
-from fastex.inputs.sources.listing import is_image_name
+from fastex.inputs.formats import is_image_name
 from fastex.inputs.sources.source import Catalogue
 from fastex.inputs.sources.stamps import file_state
+from fastex.storing.additions import carry_additions
 from fastex.storing.hdf5 import FileTarget
 from fastex.storing.journal import Journal
 from fastex.storing.layout import assemble
+from fastex.storing.locks import Taken, locked
 from fastex.storing.published import OVERWRITE, Published
 from fastex.storing.rows import ROW, Header, Rows
 from fastex.storing.stores import FileStore
@@ -25,32 +27,27 @@ from fastex.storing.stores import FileStore
 @contextlib.contextmanager
 def open_output(path: str, request: dict[str, Any], overwrite: bool) -> Iterator["Output"]:
     """Become the one writer of `path`, or refuse."""
-    import filelock
-
     if not path or (os.path.exists(path) and not os.path.isfile(path)):
         raise FastexError(f"the output {path!r} is not a file: give a file name, such as features.h5")
-    if path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx", ".json", ".parquet", ".npy", ".npz")):
-        raise FastexError(f"a feature file is HDF5: end {path} with .h5; `fastex export` turns that into CSV")
+    if path.lower().endswith((".csv", ".tsv", ".txt", ".xlsx", ".json", ".parquet", ".npy", ".npz", ".gz")):
+        raise FastexError(
+            f"a feature file is HDF5: end {path} with .h5; `fastex export` turns that into CSV or Parquet"
+        )
     if is_image_name(path):
         raise FastexError(f"the output {path} is named as an image, and may be an input: end it with .h5")
     journal = Journal(path)
-    lock = filelock.FileLock(journal.lock_path, timeout=0)
-    with _writing(path):
-        journal.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise FastexError(f"another run is writing {path}; `fastex info` shows how far it is") from None
-    try:
+    with contextlib.ExitStack() as held:
+        held.callback(journal.remove_if_empty)
+        with _writing(path):
+            journal.folder.mkdir(parents=True, exist_ok=True)
+            try:
+                held.enter_context(locked(journal.lock_path))
+            except Taken:
+                raise FastexError(
+                    f"another run is writing {path}; `fastex info` shows how far it is"
+                ) from None
+        held.callback(journal.leave)
         yield Output(path, journal, json.loads(json.dumps(request)), overwrite)
-    finally:
-        with contextlib.suppress(OSError):
-            journal.draft_path.unlink(missing_ok=True)
-            if not journal.size():
-                journal.clear()
-                journal.lock_path.unlink()  # while it is held, or a second writer could lock a dead file
-        lock.release()
-        journal.remove_if_empty()
 
 
 @contextlib.contextmanager
@@ -65,43 +62,50 @@ def _writing(path: str) -> Iterator[None]:
 
 class Output:
     def __init__(self, path: str, journal: Journal, request: dict[str, Any], overwrite: bool) -> None:
-        self.path, self.journal, self.request, self.overwrite = path, journal, request, overwrite
+        self.path, self.journal, self.overwrite = path, journal, overwrite
         # Naming a record's fields keeps each version of fastex from misreading another's journal.
         self.task = {**request, "fields": list(ROW.names or ())}
         self.found = file_state(path)
         self.published = Published(path) if self.found and not overwrite else None
         if self.published:
-            _check_same(self.published.request, request, f"{path} exists and has", ("descriptors",))
+            if what := _difference(self.published.request, request, "descriptors"):
+                raise FastexError(f"{path} exists and has {what}: {OVERWRITE}")
             self.published.match(request["descriptors"])
         with _writing(path):
-            self._take_journal()
-        self.resumed_bytes = journal.size()
-        self.has_rows = bool(self.published or self.resumed_bytes)
+            journal.take(afresh=not self._resumes())
+        self.resumed_bytes = journal.end
+        self.has_rows = bool(self.resumed_bytes or (self.published and any(self.published.kept)))
         self.stamps = self.order = np.empty(0, np.int64)
-        self.unchanged = False
+        self.kept = np.empty(
+            0, np.int64
+        )  # the items whose rows are taken from the published file as they are
 
-    def _take_journal(self) -> None:
+    def _resumes(self) -> bool:
+        """Whether the journal holds this same run. Another's rows are not dropped unasked."""
         before = (self.journal.state() or {}).get("request")
-        if before and self.journal.size() and not self.overwrite:
+        if before and before != self.task and self.journal.size() and not self.overwrite:
             readable = before.get("fields") == self.task["fields"]
-            ignored = () if readable else ("fields", "descriptors")
-            _check_same(before, self.task, f"{self.path} has an unfinished run with", ignored)
-            if not readable:
-                message = f"another version of fastex left {self.path} unfinished, so its run starts afresh"
-                warnings.warn(message, FastexWarning, stacklevel=2)
-        if before != self.task:
-            self.journal.clear()
-        self.journal.repair()
+            if what := _difference(before, self.task, *(() if readable else ("fields", "descriptors"))):
+                raise FastexError(
+                    f"{self.path} has an unfinished run with {what}: finish that, give it up by deleting "
+                    f"{self.journal.folder.name}, {OVERWRITE}"
+                )
+            message = f"another version of fastex left {self.path} unfinished, so its run starts afresh"
+            warnings.warn(message, FastexWarning, stacklevel=2)
+        return before == self.task
 
-    def unfinished(self, header: Header, stamps: np.ndarray) -> np.ndarray:
-        """Given every item's stamp as it is now, return the items that have no good rows yet."""
+    def unfinished(self, header: Header, stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Given each item's stamp, return the items that lack only added descriptors, and that lack all."""
         self.order = np.argsort(stamps)
         self.stamps = stamps[self.order]
-        done = np.zeros(len(stamps), bool)
-        for rows in self._earlier(header, False):
-            done[rows.index["item"]] = True
-        self.unchanged = bool(done.all()) and not self.resumed_bytes
-        return np.flatnonzero(~done)
+        left = np.ones(len(stamps), bool)
+        for rows in self._resumed(header, False):
+            left[rows.index["item"]] = False
+        stored = left & (self.published.locate(stamps) if self.published else False)
+        partial, missing = np.flatnonzero(stored), np.flatnonzero(left & ~stored)
+        if self.published and self.published.is_whole:
+            self.kept, partial = partial, partial[:0]
+        return partial, missing
 
     def begin(self, total: int | None, kept: int) -> None:
         with _writing(self.path):
@@ -112,37 +116,40 @@ class Output:
             self.journal.append(rows)
 
     def publish(self, header: Header, catalogue: Catalogue, count: int) -> None:
-        if self.unchanged and self.published and self.published.is_whole:
-            before = self.published.store.attributes["run/stamps"]
-            if (before["catalogue"], before["items"]) == (catalogue.digest(), count):
+        """Put the table of `count` items in place, if they are all there and no published row suffers."""
+        journal, published = self.journal, self.published
+        if published and len(self.kept) == count and not journal.end:
+            before = published.store.attributes["run/stamps"]
+            same_order = published.specs == published.kept
+            if same_order and (before["catalogue"], before["items"]) == (catalogue.digest(), count):
                 return
 
         def parts(values: bool) -> Iterator[Rows]:
-            yield from self._earlier(header, values)
-            yield from self.journal.read(self.resumed_bytes, self.journal.size(), _widths(header, values))
+            yield from published.parts(self.kept, values) if published else ()
+            yield from self._resumed(header, values)
+            yield from journal.read(self.resumed_bytes, journal.end, _widths(header, values))
 
         with _writing(self.path):
-            with open(self.journal.draft_path, "wb") as file:
+            journal.check_is_ours()
+            with open(journal.draft_path, "wb") as file:
                 assemble(FileTarget(file), header, catalogue, count, parts)
-                file.flush()
-                os.fsync(file.fileno())
-            if self.published:
-                self.published.check_nothing_is_spoilt(FileStore(str(self.journal.draft_path)))
+            if published:
+                published.check_nothing_is_spoilt(FileStore(str(journal.draft_path)))
+                carry_additions(published.store, FileStore(str(journal.draft_path)))
+            journal.check_is_ours()
             if not self.overwrite and file_state(self.path) not in (self.found, None):
-                raise FastexError(f"something else wrote {self.path} during the run: move it, and run again")
-            if self.found and os.path.exists(self.path):
-                os.chmod(self.journal.draft_path, os.stat(self.path).st_mode)
-            os.replace(self.journal.draft_path, os.path.realpath(self.path))
-            self.journal.clear()
+                raise FastexError(
+                    f"something else wrote {self.path} during the run: finished work is kept, so run again"
+                )
+            put_in_place(journal.draft_path, self.path)
+            journal.clear()
 
-    def _earlier(self, header: Header, values: bool) -> Iterator[Rows]:
-        """Yield earlier runs' rows of the items that are still the same and did not fail, each item once."""
+    def _resumed(self, header: Header, values: bool) -> Iterator[Rows]:
+        """Yield the journal's earlier rows of items that are still the same and did not fail, each once."""
         if not len(self.stamps):
             return
         claimed = np.zeros(len(self.stamps), bool)
-        journalled = self.journal.read(0, self.resumed_bytes, _widths(header, values))
-        published = self.published.parts(values) if self.published and self.published.is_whole else ()
-        for rows in itertools.chain(journalled, published):
+        for rows in self.journal.read(0, self.resumed_bytes, _widths(header, values)):
             rows.index = index = rows.index.copy()
             places = np.minimum(np.searchsorted(self.stamps, index["stamp"]), len(self.stamps) - 1)
             index["item"] = items = self.order[places]
@@ -157,8 +164,7 @@ def _widths(header: Header, values: bool) -> list[int]:
     return [len(block.names) for block in header.columns] if values else []
 
 
-def _check_same(old: dict[str, Any], new: dict[str, Any], what: str, ignored: tuple[str, ...] = ()) -> None:
+def _difference(old: dict[str, Any], new: dict[str, Any], *ignored: str) -> str:
     # In lists, the NaN that JSON gives equals itself.
     keys = [k for k in new | old if k not in ignored and [k in old, old.get(k)] != [k in new, new.get(k)]]
-    if keys:
-        raise FastexError(f"{what} other settings ({', '.join(keys)}): {OVERWRITE}")
+    return f"other settings ({', '.join(keys)})" if keys else ""

@@ -10,6 +10,7 @@ import numpy as np
 from fastex.errors import FastexError, FastexWarning
 from fastex.inputs.sources.source import Catalogue
 from fastex.storing.cautions import read_cautions
+from fastex.storing.census import ranks
 from fastex.storing.layout import FORMAT_VERSION, RUN_FIELDS
 from fastex.storing.rows import AXES, PLACES, ROW, Rows
 from fastex.storing.stores import FileStore, decode
@@ -32,6 +33,7 @@ class Published:
             raise FastexError(f"{reason}: {OVERWRITE}") from error
         self.specs = decode(self.store.read("descriptors")).tolist()
         self.kept: list[str | None] = []  # for each wanted descriptor, the stored one that still serves
+        self.stamps = self.firsts = self.counts = np.empty(0, np.int64)  # of each item, once located
 
     @property
     def is_whole(self) -> bool:
@@ -65,23 +67,52 @@ class Published:
                 stacklevel=2,
             )
 
-    def parts(self, values: bool) -> Iterator[Rows]:
-        """Yield the rows, some whole items at a time."""
-        stamps = self.store.read("run/stamps")
-        ends = np.append(np.flatnonzero(np.diff(stamps)) + 1, len(stamps))  # of each item's rows
-        width = sum(self.store.shapes[f"features/{spec}"][0][1] for spec in self.kept if spec)
-        step, start = max(1, _PART_BYTES // (8 * width + ROW.itemsize)), 0
-        while start < len(stamps):
-            stop = int(ends[min(int(np.searchsorted(ends, start + step)), len(ends) - 1)])
-            yield self._read(slice(start, stop), values)
-            start = stop
+    def locate(self, stamps: np.ndarray) -> np.ndarray:
+        """Given every item's stamp as it is now, return which items have stored rows that serve."""
+        self.stamps = stamps
+        self.firsts, self.counts = np.zeros((2, len(stamps)), np.int64)
+        if any(self.kept) and len(stored := self.store.read("run/stamps")):
+            firsts = np.append(0, np.flatnonzero(np.diff(stored)) + 1)
+            good = ~np.logical_or.reduceat(self.store.read("failed"), firsts)
+            counts = np.diff(firsts, append=len(stored))
+            _, items, found = np.intersect1d(stamps, stored[firsts[good]], return_indices=True)
+            self.firsts[items], self.counts[items] = firsts[good][found], counts[good][found]
+        return self.counts > 0
 
-    def _read(self, part: slice, values: bool) -> Rows:
-        store, index = self.store, np.zeros(part.stop - part.start, ROW)
+    def parts(self, items: np.ndarray, values: bool) -> Iterator[Rows]:
+        """Yield the rows of located items, some whole items at a time."""
+        width = sum(self.store.shapes[f"features/{spec}"][0][1] for spec in self.kept if spec)
+        step = max(1, _PART_BYTES // (8 * width + ROW.itemsize))
+        items = items[np.argsort(self.firsts[items])]  # a manifest may have been reordered since
+        for some in np.split(items, np.flatnonzero(np.diff(np.cumsum(self.counts[items]) // step)) + 1):
+            if len(some):
+                yield self._rows_of(np.sort(some), values)
+
+    def extend(self, new: Rows) -> Rows:
+        """Join the values of added descriptors to the stored ones, for the items whose rows are the same."""
+        index, items = new.index, new.index["item"]
+        fits = (index["failed"] == 0) & (index["stamp"] == self.stamps[items])
+        fits &= np.searchsorted(items, items, "right") - np.searchsorted(items, items) == self.counts[items]
+        new = new.take(~np.isin(items, items[~fits]))
+        index, items = new.index, new.index["item"]
+        old = self._rows_of(np.unique(items), True)
+        fits = np.all([index[key] == old.index[key] for key in PLACES], axis=0)
+        # Some cautions concern one descriptor's levels.
+        only_old = (index["caution"] == 0) & (old.index["caution"] > 0)
+        index["caution"][only_old] = old.index["caution"][only_old] + len(new.cautions)
+        stored, added = iter(old.values), iter(new.values)
+        values = [next(stored if spec else added) for spec in self.kept]
+        return Rows(index, values, [], 0, new.cautions + old.cautions).take(~np.isin(items, items[~fits]))
+
+    def _rows_of(self, items: np.ndarray, values: bool) -> Rows:
+        store, index = self.store, np.zeros(self.counts[items].sum(), ROW)
+        index["item"] = np.repeat(items, self.counts[items])
+        part = self.firsts[index["item"]] + ranks(index["item"])
         for key in ("page", *AXES, "front"):
             index[key] = -1
-        for key, name in {"failed": "failed", **RUN_FIELDS, **{key: f"meta/{key}" for key in PLACES}}.items():
-            if name in store.shapes and store.shapes[name][1].kind != "S":  # text is a manifest's own "time"
+        places = json.loads(store.attributes["meta/source"]["places"])
+        for key, name in (RUN_FIELDS | {key: f"meta/{key}" for key in places}).items():
+            if name in store.shapes:
                 index[key] = store.read(name, part)
         if "run/paged" in store.shapes:
             index["page"][~store.read("run/paged", part)] = -1
@@ -89,7 +120,7 @@ class Published:
         if "cautions/numbers" in store.shapes:
             index["caution"], cautions = read_cautions(store, part)
         blocks = [store.read(f"features/{spec}", part) for spec in self.kept if spec and values]
-        return Rows(index, blocks, [], 0, cautions)
+        return Rows(index, blocks, [], len(items), cautions)
 
     def check_nothing_is_gone(self, catalogue: Catalogue, count: int) -> None:
         """Refuse to drop rows whose images have gone, since they could not be computed again."""

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +12,10 @@ import numpy as np
 from fastex.errors import FastexError
 from fastex.storing.layout import FORMAT_VERSION, Attributes, Shapes
 
-_ROWS_AT_ONCE = 2**16
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 2**16, 2**20
+# An open file outlives its replacement by a later run. On Windows it would forbid that instead.
+_HOLDS_FILES = os.name != "nt"
+Selection = slice | np.ndarray  # rows in one piece, or their numbers
 
 
 class MemoryStore:
@@ -24,7 +28,7 @@ class MemoryStore:
     def write(self, name: str, start: int, values: np.ndarray) -> None:
         self.arrays[name][start : start + len(values)] = values
 
-    def read(self, name: str, rows: slice = slice(None)) -> np.ndarray:
+    def read(self, name: str, rows: Selection = slice(None)) -> np.ndarray:
         return self.arrays[name][rows]
 
 
@@ -62,12 +66,11 @@ class FileStore:
         self.shapes: Shapes = {}
         self.attributes: Attributes = {}
         try:
-            # An open file outlives its replacement by a later run. On Windows it would forbid that instead.
-            self._held = None if os.name == "nt" else _HeldFile(path)
+            self._held = _HeldFile(path) if _HOLDS_FILES else None
             self._written = os.stat(path).st_mtime_ns
         except OSError as error:
             raise FastexError(f"cannot read {path}: {error.strerror}") from error
-        with self._open() as file:
+        with self._reading() as file:
             self.attributes["/"] = dict(file.attrs)
             if not {"format_version", "fastex_version"} <= self.attributes["/"].keys():
                 raise FastexError(f"{path} is not a fastex feature file")
@@ -83,20 +86,40 @@ class FileStore:
             self.shapes[name], self.attributes[name] = (node.shape, node.dtype), dict(node.attrs)
 
     @contextlib.contextmanager
-    def _open(self) -> Iterator[Any]:
+    def opened(self) -> Iterator[Any]:
+        """Yield the `h5py.File`."""
         import h5py
 
         if not self._held and os.stat(self.path).st_mtime_ns != self._written:
             raise FastexError(f"{self.path} has changed since it was loaded: load it again")
+        with (
+            contextlib.nullcontext(self._held) if self._held else open(self.path, "rb") as raw,
+            h5py.File(raw, "r") as file,
+        ):
+            yield file
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[Any]:
         try:
-            with h5py.File(self._held or self.path, "r") as file:
+            with self.opened() as file:
                 yield file
         except (OSError, KeyError) as error:
             raise FastexError(f"{self.path} is not a fastex feature file, or is damaged") from error
 
-    def read(self, name: str, rows: slice = slice(None)) -> np.ndarray:
-        with self._open() as file:
-            return file[name][rows]
+    def read(self, name: str, rows: Selection = slice(None)) -> np.ndarray:
+        with self._reading() as file:
+            return file[name][rows] if isinstance(rows, slice) else _gather(file[name], rows)
+
+
+def _gather(dataset: Any, rows: np.ndarray) -> np.ndarray:
+    """Read rows that lie near each other together: HDF5's own selection of many takes quadratic time."""
+    found = np.empty((len(rows), *dataset.shape[1:]), dataset.dtype)
+    near = max(1, _BYTES_AT_ONCE // (dataset.dtype.itemsize * math.prod(dataset.shape[1:])))
+    order = np.argsort(rows, kind="stable")
+    for part in np.split(order, np.flatnonzero(np.diff(rows[order] // near)) + 1) if len(rows) else ():
+        first, last = rows[part[[0, -1]]].tolist()
+        found[part] = dataset[first : last + 1][rows[part] - first]
+    return found
 
 
 Store = MemoryStore | FileStore
@@ -109,5 +132,7 @@ def parts_of(count: int, step: int = _ROWS_AT_ONCE) -> Iterator[slice]:
 def decode(cells: np.ndarray) -> np.ndarray:
     """Return stored text, or the numbers that a user wrote in its place, as strings."""
     if cells.dtype.kind not in "SO":
-        return cells.astype(str)
+        return np.where(cells == cells, cells.astype(str), "")  # NaN marks a missing one
+    if cells.dtype.kind == "S" and (codes := np.ascontiguousarray(cells).view(np.uint8)).max(initial=0) < 128:
+        return codes.astype(np.uint32).view(f"U{cells.itemsize}")
     return np.array([cell.decode(errors="backslashreplace") for cell in cells.tolist()], str)

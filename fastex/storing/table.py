@@ -3,7 +3,6 @@
 import html
 import json
 import os
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -94,7 +93,7 @@ class Table:
     @cached_property
     def labels(self) -> np.ndarray | None:
         """Class names, "" for a row without one; None if no row has one."""
-        return self._text("labels") if "labels" in self._store.shapes else None
+        return self._text("labels") if self._has_labels() else None
 
     @cached_property
     def meta(self) -> dict[str, np.ndarray]:
@@ -114,13 +113,11 @@ class Table:
     @cached_property
     def errors(self) -> dict[str, str]:
         """The reason for each failed row, by id."""
-        if not len(rows := self._store.read("errors/rows")):
-            return {}
-        ids = decode(self._store.read("ids")[rows])
+        ids = decode(self._store.read("ids", self._store.read("errors/rows")))
         return dict(zip(ids.tolist(), self._text("errors/reasons").tolist(), strict=True))
 
     @cached_property
-    def cautions(self) -> Mapping[str, str]:
+    def cautions(self) -> Cautions:
         """Why the grey range may not suit a row, by id. Its length and first entries cost little to read."""
         return Cautions(self._store)
 
@@ -147,11 +144,21 @@ class Table:
         stored = json.loads(self._store.attributes["/"]["settings"])
         return {key: value if key == "channels" else _with_tuples(value) for key, value in stored.items()}
 
+    def about(self, rows: slice = slice(None)) -> dict[str, np.ndarray]:
+        """Return the id, any label and the meta columns of some rows, reading no others.
+
+        >>> import numpy as np, fastex as fx
+        >>> fx.extract(np.zeros((9, 8, 8), np.uint8), "lbp").about(slice(2))
+        {'id': array(['0', '1'], dtype='<U1'), 'source': array(['0', '1'], dtype='<U1')}
+        """
+        labels = {"label": self._text("labels", rows)} if self._has_labels() else {}
+        return {"id": self._text("ids", rows), **labels, **self._meta(rows)}
+
     def to_pandas(self) -> Any:
         """Return a data frame indexed by id: the label, the meta columns, then the features."""
         pandas = import_extra("pandas", "pandas")
-        index = pandas.Index(self.ids, name="id")
-        about = self.meta if self.labels is None else {"label": self.labels, **self.meta}
+        about = self.about()
+        index = pandas.Index(about.pop("id"), name="id")
         frames = [pandas.DataFrame(about, index), pandas.DataFrame(self.values, index, list(self.names))]
         return pandas.concat(frames, axis=1)
 
@@ -206,9 +213,7 @@ class Table:
 
     def _preview(self) -> list[list[str]]:
         rows = slice(0, _SHOWN)
-        columns = {
-            name[:-1]: self._text(name, rows) for name in ("ids", "labels") if name in self._store.shapes
-        }
+        columns = {name: cells for name, cells in self.about(rows).items() if name in ("id", "label")}
         for name, values in zip(self.names[:3], self[rows].T, strict=False):
             columns[name] = np.array([f"{value:.4g}" for value in values])
         return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
@@ -226,9 +231,18 @@ class Table:
             **{name: self._text(meta_path(name), rows) for name in texts if meta_path(name) in shapes},
         }
 
+    def _has_labels(self) -> bool:
+        shapes = self._store.shapes
+        if "labels" in shapes and shapes["labels"][0] != shapes["ids"][0]:
+            raise FastexError(
+                f"{self._store.path} has labels of shape {shapes['labels'][0]}: write one for each of its "
+                f"{counted(len(self), 'row')}"
+            )
+        return "labels" in shapes
+
     def _classes(self) -> list[str]:
         found: set[str] = set()
-        for rows in parts_of(len(self)) if "labels" in self._store.shapes else ():
+        for rows in parts_of(len(self)) if self._has_labels() else ():
             labels = self._store.read("labels", rows)
             found.update(decode(np.array(list(set(labels.tolist())), labels.dtype)).tolist())
         return sorted(found - {""})

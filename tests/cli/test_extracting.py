@@ -29,7 +29,7 @@ def test_extract_info_and_export(stack):
     assert "2: bark, sand" in fastex("info f.h5").stdout
     assert fastex("export f.h5 f.csv").exit_code == 0 and len(Path("f.csv").read_text().splitlines()) == 7
     assert "--overwrite" in fastex("export f.h5 -o f.csv").stderr
-    assert "writes CSV" in fastex("export f.h5 f.xlsx").stderr
+    assert "end it with .csv, .csv.gz or .parquet" in fastex("export f.h5 f.xlsx").stderr
     assert fastex("export f.h5 f.h5 --overwrite").exit_code == 1
     assert "--overwrite" in fastex("extract in -o f.h5 -d lbp").stderr
     assert fastex("extract in -o f.h5 -d lbp --overwrite").exit_code == 0
@@ -88,7 +88,7 @@ def test_ctrl_c_keeps_the_work(stack, monkeypatch):
         ("extract in", "--out"),
         ("extract in -o f.csv -d lbp", "fastex export"),
         ("extract in -o in/bark/0000.png -d lbp --overwrite", "may be an input"),
-        ("export f.h5", "name one CSV file"),
+        ("export f.h5", "name one file"),
         ("info gone.h5", "No such file"),
         ("extrct", "No such command"),
     ],

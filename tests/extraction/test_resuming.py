@@ -8,42 +8,12 @@ import pytest
 from PIL import Image
 
 import fastex as fx
-from fastex.extraction.job import Job
 from fastex.storing.journal import Journal
 from fastex.storing.rows import ROW
 from tests.files import noise, photo_folder, save
+from tests.storing.watch import Watch
 
 LBP = fx.LBP()
-
-
-class Watch:
-    """Makes parcels of two items, notes which are computed, and calls `before` ahead of each."""
-
-    def __init__(self, monkeypatch):
-        self.items, self.before = [], lambda: None
-        compute = Job.rows
-
-        def rows(job, parcel, threads):
-            self.before()
-            self.items += parcel.items.tolist()
-            return compute(job, parcel, threads)
-
-        monkeypatch.setattr(Job, "rows", rows)
-        monkeypatch.setattr("fastex.extraction.run._PARCEL_VALUES", 2 * len(LBP.names))
-
-    def run(self, *arguments, **options):
-        self.items = []
-        return fx.extract(*arguments, threads=1, **options)
-
-    def interrupt(self, *arguments, **options):
-        def stop_after_four():
-            if len(self.items) >= 4:
-                raise KeyboardInterrupt
-
-        self.before = stop_after_four
-        with pytest.raises(KeyboardInterrupt):
-            self.run(*arguments, **options)
-        self.before = lambda: None
 
 
 @pytest.fixture

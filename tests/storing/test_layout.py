@@ -62,7 +62,7 @@ def table(request, tmp_path):
         if request.param == "update":
             output.publish(HEADER, CATALOGUE, 4)
     with open_output(path, REQUEST, False) as output:
-        assert output.unfinished(HEADER, 100 - np.arange(4)).tolist() == [3]
+        assert output.unfinished(HEADER, 100 - np.arange(4))[1].tolist() == [3]
         output.begin(4, 3)
         output.append(PARTS[1])
         output.publish(HEADER, CATALOGUE, 4)

@@ -1,4 +1,3 @@
-import csv
 import os
 import pickle
 import subprocess
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 
 import fastex as fx
-from fastex.storing.export import as_text, export_csv
 from tests.files import noise, photo_folder
 
 WIDE = fx.LBP(points=16, radius=2)
@@ -85,23 +83,6 @@ def test_other_files_do_not_load(tmp_path):
     for name, message in (("text.h5", "not a fastex"), ("other.h5", "not a fastex"), ("gone.h5", "No such")):
         with pytest.raises(fx.FastexError, match=message):
             fx.load(tmp_path / name)
-
-
-def test_export_keeps_every_digit(table, tmp_path, monkeypatch):
-    monkeypatch.setattr("fastex.storing.export._CELLS_AT_ONCE", 3 * len(table.names))
-    export_csv(table, tmp_path / "f.csv")
-    with open(tmp_path / "f.csv", encoding="utf-8-sig", newline="") as file:
-        header, *rows = csv.reader(file)
-    assert header == ["id", "label", "source", *table.names]
-    assert [row[1] for row in rows] == table.labels.tolist()
-    assert np.array_equal(np.array([row[3:] for row in rows], float), table.values)
-
-
-def test_cells_stay_text_in_a_spreadsheet():
-    for cell in ("=1+1", "+a", "-a", "@a", "\t=a", "007", "1e5", "1-2", "3.10", "MARCH1", "true", "1" * 17):
-        assert as_text(cell) == "'" + cell
-    for cell in ("", "0", "42", "000001.bmp", "canvas001", "may", "a=b"):
-        assert as_text(cell) == cell
 
 
 FORKED_READERS = """

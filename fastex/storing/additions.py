@@ -1,0 +1,130 @@
+"""Carry what a user added to a feature file over to its update."""
+
+import json
+import warnings
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from fastex.errors import FastexError, FastexWarning
+from fastex.inputs.sources.source import encode
+from fastex.storing.hdf5 import edited
+from fastex.storing.layout import RUN_FIELDS, meta_path
+from fastex.storing.stores import FileStore, decode, parts_of
+from fastex.wording import first_few
+
+_GROUPS = ("/", "features", "columns", "meta", "splits", "errors", "cautions", "run")
+_DATASETS = (
+    *(
+        "descriptors",
+        "ids",
+        "failed",
+        "errors/rows",
+        "errors/reasons",
+        "cautions/numbers",
+        "cautions/messages",
+    ),
+    *("meta/source", "run/incomplete", "run/paged", *RUN_FIELDS.values()),
+)
+_FORMAT_1_PLACES = '["page", "region", "pixels", "top", "left"]'
+
+
+def carry_additions(old: FileStore, new: FileStore) -> None:
+    """Copy into the draft `new` every dataset, group, link and attribute of `old` that is not fastex's."""
+    import h5py
+
+    same_rows = np.array_equal(old.read("ids"), new.read("ids"))
+    own, count = _own_datasets(old, new, same_rows), old.shapes["ids"][0]
+    with old.opened() as source, edited(new.path, "r+") as target:
+        added = [name for name in _members(source) if name not in own]
+        for name in added:
+            link = source.get(name, getlink=True)
+            _make_room(name, old.path, target)
+            if not isinstance(link, h5py.HardLink):
+                target[name] = link
+            elif _is_read_by_row(name) and old.shapes.get(name, [None])[0] == count and not same_rows:
+                target[name] = _realigned(name, old, new)
+                _copy_attributes(source[name], target[name])
+            else:
+                source.copy(name, target, name)
+        for name in (*_GROUPS, *own):
+            if name in source and (name in target or (name in _GROUPS and source[name].attrs)):
+                _copy_attributes(source[name], target[name] if name in target else target.create_group(name))
+    by_row = [
+        name
+        for name, (shape, _) in old.shapes.items()
+        if shape and shape[:1] == count and name not in own and not _is_read_by_row(name)
+    ]
+    if by_row and not same_rows:
+        message = (
+            f"the rows of {old.path} have changed, but what you added ({first_few(by_row)}) is as it was"
+        )
+        warnings.warn(message, FastexWarning, stacklevel=2)
+
+
+def _members(file: Any) -> Iterator[str]:
+    for group in _GROUPS:
+        names = (f"{group}/{key}".lstrip("/") for key in file.get(group, ()))
+        yield from (name for name in names if name not in _GROUPS)
+
+
+def _own_datasets(old: FileStore, new: FileStore, same_rows: bool) -> set[str]:
+    specs = decode(old.read("descriptors")).tolist()
+    texts = json.loads(old.attributes["meta/source"].get("manifest_columns", "[]"))
+    places = json.loads(old.attributes["meta/source"].get("places", _FORMAT_1_PLACES))
+    return {
+        *_DATASETS,
+        *(f"{group}/{spec}" for group in ("features", "columns") for spec in specs),
+        *map(meta_path, [*places, *texts]),
+        *(name for name in old.shapes if _is_read_by_row(name) and _is_untouched(name, old, new, same_rows)),
+    }
+
+
+def _is_read_by_row(name: str) -> bool:
+    return name == "labels" or name.startswith("splits/")
+
+
+def _is_untouched(name: str, old: FileStore, new: FileStore, same_rows: bool) -> bool:
+    """Whether labels or a split are as the source gave them."""
+    (shape, dtype), checksum = old.shapes[name], 0
+    if shape != old.shapes["ids"][0] or dtype.kind == "O":
+        return False
+    if old.attributes["/"]["format_version"] > 1:
+        for rows in parts_of(shape[0]):
+            checksum = zlib.crc32(old.read(name, rows).tobytes(), checksum)
+        return checksum == old.attributes[name].get("checksum")
+    if name not in new.shapes or dtype.kind != new.shapes[name][1].kind:
+        return False
+    same_source = old.attributes["run/stamps"]["catalogue"] == new.attributes["run/stamps"]["catalogue"]
+    return not (same_source and same_rows) or np.array_equal(old.read(name), new.read(name))
+
+
+def _make_room(name: str, path: str, target: Any) -> None:
+    if name not in target:
+        return
+    if not _is_read_by_row(name):
+        raise FastexError(f"{path} holds your own {name}, a name that the update needs: rename it")
+    message = f"{path} keeps the {name} that you wrote to it, in place of the source's"
+    warnings.warn(message, FastexWarning, stacklevel=2)
+    del target[name]
+
+
+def _realigned(name: str, old: FileStore, new: FileStore) -> np.ndarray:
+    """Labels and roles follow their ids. A new row has no label and is in no split."""
+    import h5py
+
+    cells, ids = old.read(name), new.read("ids")
+    if name == "labels":
+        cells = encode(decode(cells).tolist())
+        cells = cells.astype(h5py.string_dtype("utf-8", cells.itemsize))
+    moved = np.zeros(len(ids), cells.dtype)
+    _, before, after = np.intersect1d(old.read("ids"), ids, return_indices=True)
+    moved[after] = cells[before]
+    return moved
+
+
+def _copy_attributes(source: Any, target: Any) -> None:
+    for key in source.attrs.keys() - target.attrs.keys():
+        target.attrs.create(key, source.attrs[key], dtype=source.attrs.get_id(key).dtype)
