@@ -7,8 +7,8 @@ import numba
 from llvmlite import binding
 from numba import config
 
-TRIED = ("0.61", "0.68")
-"""The Numba releases on which the kernel tests have passed with `internals.py`."""
+TRIED = ("0.61", "0.62", "0.63", "0.64", "0.65", "0.66", "0.67", "0.68")
+"""The Numba releases with which `internals.py` has been run. Their bug-fix releases count too."""
 
 _release = re.fullmatch(r"(\d+\.\d+)\.\d+", numba.__version__)
 
