@@ -13,7 +13,7 @@ from fastex.engine.grids import check_merged, compute_grids, geometry
 from fastex_kernels.jit.records import pack
 from fastex_kernels.loops.entropy import term_fields
 from fastex_kernels.loops.grids import GridKernel
-from fastex_kernels.loops.zones import neighbour_order
+from fastex_kernels.loops.zones import plan_joins
 
 
 def shared_measures(small: str, large: str, size: str, item: str) -> tuple[str, ...]:
@@ -72,8 +72,8 @@ class ZoneFamily(Family):
     """A family whose items are zones."""
 
     def _plan_fields(self) -> dict[str, Any]:
-        steps, touching = neighbour_order(self._steps)
-        return super()._plan_fields() | {"geometry": geometry(self.levels, steps), "touching": touching}
+        steps, joins = plan_joins(self._steps)
+        return super()._plan_fields() | {"geometry": geometry(self.levels, steps), "joins": joins}
 
 
 @lru_cache(maxsize=64)

@@ -7,9 +7,10 @@ Only runs of two or more are counted one by one: the voxels that they leave are 
 import numpy as np
 from numba import int64, uint64
 
-from fastex_kernels.jit.helpers import helper
+from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
-from fastex_kernels.loops.grids import WORD, Grid, distance_of, grid_kernel, levels_from
+from fastex_kernels.loops.grids import Grid, distance_of, grid_kernel, levels_from
+from fastex_kernels.loops.places import PLACES, SPAN, WORD, list_places
 from fastex_kernels.loops.slabs import divide_up
 from fastex_kernels.loops.tallies import (
     MAX_PITCH,
@@ -23,9 +24,9 @@ from fastex_kernels.loops.tallies import (
     new_tally,
     row_start,
 )
-from fastex_kernels.simd import bit_length, bits_of, cast, load, lowest_bit, repeat, store, where
+from fastex_kernels.simd import Vector, bit_length, bits_of, cast, load, lowest_bit, repeat, store, where
 
-WORK = layout(measures=MEASURES, histogram=(np.uint32, MAX_PITCH))
+WORK = layout(measures=MEASURES, histogram=(np.uint32, MAX_PITCH), places=PLACES)
 
 
 @helper
@@ -37,31 +38,40 @@ def _count_levels(grid: Grid, histogram: Array) -> None:
             bits &= bits - 1
 
 
+@inlined
+def _lengths_at(grid: Grid, at: int, apart: int, steps: int, linked: Vector, earlier: Vector) -> Vector:
+    """The length of the run up to each place of a word. `earlier` has those of the places `steps` back."""
+    levels, near = levels_from(grid, at), repeat(1, np.uint8, WORD)
+    for step in range(2, steps + 1):
+        if not bits_of(linked):
+            break
+        near = where(linked, near + 1, near)
+        linked &= levels_from(grid, at - step * apart) == levels
+    return cast(near, np.uint32) + where(linked, earlier, 0)
+
+
 @helper
-def _add_longer_runs(grid: Grid, apart: int, lengths: Array, tally: Tally) -> None:
-    """`lengths` is a ring of the latest places. Its first word is repeated after its end."""
-    # A short step stays within this word, whose lengths are not known yet, so look that many steps back.
+def _add_longer_runs(grid: Grid, apart: int, lengths: Array, places: Array, tally: Tally) -> None:
+    """`lengths` is a ring of the latest spans. Its first word is repeated after its end."""
+    # A short step stays within the word whose lengths are being found, so look back far enough to leave it.
     steps = divide_up(WORD, apart)
-    ring = 1 << bit_length(steps * apart + WORD)
-    for at in range(grid.start, grid.stop, WORD):
-        levels = levels_from(grid, at)
-        unbroken = levels != 0
-        if not bits_of(unbroken):
-            continue
-        unbroken &= levels_from(grid, at - apart) == levels
-        ends = bits_of(unbroken & (levels_from(grid, at + apart) != levels))
-        near = repeat(1, np.uint8, WORD)
-        for step in range(2, steps + 1):
-            if not bits_of(unbroken):
-                break
-            near = where(unbroken, near + 1, near)
-            unbroken &= levels_from(grid, at - step * apart) == levels
-        earlier = load(lengths, (at - steps * apart) & (ring - 1), WORD)
-        length, place = cast(near, np.uint32) + where(unbroken, earlier, 0), at & (ring - 1)
-        store(lengths, place, length)
-        if place == 0:
-            store(lengths, ring, length)
-        add_items(tally, grid, at, ends, lengths, place)
+    ring = 1 << bit_length(min(max(steps * apart + WORD, SPAN), grid.stop - grid.start) - 1)
+    for span in range(grid.start, grid.stop, SPAN):
+        listed, in_ring = 0, (span - grid.start) & (ring - 1)
+        for place in range(0, min(SPAN, grid.stop - span), WORD):
+            at, to = span + place, in_ring + place
+            levels = levels_from(grid, at)
+            if not bits_of(levels != 0):
+                continue
+            linked = (levels != 0) & (levels_from(grid, at - apart) == levels)
+            earlier = load(lengths, (to - steps * apart) & (ring - 1), WORD)
+            length = _lengths_at(grid, at, apart, steps, linked, earlier)
+            store(lengths, to, length)
+            if to == 0:
+                store(lengths, ring, length)
+            ends = linked & (levels_from(grid, at + apart) != levels)
+            listed = list_places(bits_of(ends), place, places, listed)
+        add_items(tally, grid.levels[span:], lengths[in_ring:], places[:listed])
 
 
 @helper
@@ -83,7 +93,7 @@ def _describe(grid: Grid, plan: Record, work: Record, spare: Array, zeros: Array
         out[index] = 0
     for group in range(plan.geometry.step_count // plan.merged):
         for step in range(group * plan.merged, (group + 1) * plan.merged):
-            _add_longer_runs(grid, distance_of(grid, plan.geometry, step), spare, tally)
+            _add_longer_runs(grid, distance_of(grid, plan.geometry, step), spare, work.places[:], tally)
         _add_single_runs(histogram, plan.merged, tally)
         measure(tally, grid.voxels * plan.merged, plan, work.measures)
         for index in range(MEASURE_COUNT):

@@ -4,7 +4,8 @@ import numpy as np
 
 from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array, Record
-from fastex_kernels.loops.grids import WORD, Grid, grid_kernel
+from fastex_kernels.loops.grids import Grid, grid_kernel
+from fastex_kernels.loops.places import WORD
 from fastex_kernels.loops.tallies import new_tally, report
 from fastex_kernels.loops.zones import PLAN, WORK, add_zones, find_zones
 from fastex_kernels.simd import repeat, store
@@ -16,7 +17,7 @@ def _describe(grid: Grid, plan: Record, work: Record, spare: Array, zeros: Array
     find_zones(grid, plan, work, parents)
     for at in range(grid.start, grid.stop, WORD):
         store(sizes, at, repeat(1, np.uint32, WORD))
-    add_zones(grid, parents, sizes, False, tally)
+    add_zones(grid, parents, sizes, False, work.places[:], tally)
     report(tally, grid, plan, work.measures, out)
 
 

@@ -10,7 +10,8 @@ from numba import uint64
 
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
-from fastex_kernels.loops.grids import GEOMETRY, WORD, Grid, distance_of, grid_kernel, levels_from
+from fastex_kernels.loops.grids import GEOMETRY, Grid, distance_of, grid_kernel, levels_from
+from fastex_kernels.loops.places import WORD
 from fastex_kernels.simd import absolute, bits_of, lowest_bit, minimum, repeat, store, view
 
 _COLUMNS = 27

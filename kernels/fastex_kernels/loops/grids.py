@@ -3,8 +3,6 @@
 Runs and zones cross any cut, so these kernels take an image whole and not in pieces. In a grid, levels
 count from 1 and 0 means outside. Zeros follow each row and each slice and surround the whole, so a
 neighbour is a fixed distance away and edges need no care. An image is a volume of one slice.
-
-Loops compare `WORD` places at once, and then visit the set bits of the result one by one.
 """
 
 from collections.abc import Callable
@@ -16,11 +14,9 @@ from fastex_kernels.jit.compiling import Worker, reads, worker, writes
 from fastex_kernels.jit.helpers import helper, inlined, named
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import BATCH, DEPTH, HEIGHT, WIDTH, claim_range, image_at
+from fastex_kernels.loops.places import WORD
 from fastex_kernels.loops.slabs import Image, is_masked
 from fastex_kernels.simd import Vector, bits_of, cast, count_bits, lane_numbers, load, repeat, store, where
-
-WORD = 64
-"""The places handled in one step, on any CPU: the bits of an integer."""
 
 MAX_PLACES = 2**32 - 1
 MAX_STEPS = 13 * 16

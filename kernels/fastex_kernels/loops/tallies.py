@@ -66,13 +66,11 @@ def row_start(tally: Tally, size: int) -> int:
 
 
 @inlined
-def add_items(tally: Tally, grid: Grid, at: int, bits: int, sizes: Array, sizes_at: int) -> None:
-    """Count an item for each set bit: bit b has the level at `at + b` and the size at `sizes_at + b`."""
-    while bits:
-        bit = lowest_bit(bits)
-        bits &= bits - 1
-        start = row_start(tally, sizes[uint64(sizes_at + bit)])
-        tally.counts[uint64(start + grid.levels[uint64(at + bit)])] += np.uint32(1)
+def add_items(tally: Tally, levels: Array, sizes: Array, places: Array) -> None:
+    """Count an item for each of `places`, with the level and size found there."""
+    for index in range(len(places)):
+        place = uint64(places[uint64(index)])
+        tally.counts[uint64(row_start(tally, sizes[place]) + levels[place])] += np.uint32(1)
 
 
 @helper

@@ -11,24 +11,41 @@ from numba import int64, uint64
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops import tallies
-from fastex_kernels.loops.grids import WORD, Grid, distance_of, levels_from
+from fastex_kernels.loops.grids import Grid, distance_of, levels_from
+from fastex_kernels.loops.places import PLACES, SPAN, WORD, list_places
 from fastex_kernels.loops.tallies import MEASURES, Tally, add_items
-from fastex_kernels.simd import bit_length, bits_of, lane_numbers, load, lowest_bit, repeat, store, where
+from fastex_kernels.simd import Vector, bits_of, lane_numbers, load, lowest_bit, repeat, store, where
 
-_MOST = 13
+_MOST = 13  # Earlier neighbours. A pattern has a bit for each, set if it has the place's own level.
 PLAN = layout(
     **{name: tallies.PLAN[name] for name in tallies.PLAN.names or ()},
-    touching=(np.int64, (_MOST, _MOST)),  # All bits set where two earlier neighbours touch.
+    joins=(np.uint16, 2**_MOST),
 )
-WORK = layout(measures=MEASURES, distances=(np.int64, _MOST), same=(np.int64, _MOST))
+WORK = layout(measures=MEASURES, distances=(np.int64, _MOST), patterns=(np.uint16, SPAN), places=PLACES)
 
 
-def neighbour_order(steps: Array) -> tuple[Array, Array]:
-    """The steps, all one way, and `touching`. Those that touch most others come first: they spare most."""
+def plan_joins(steps: Array) -> tuple[Array, Array]:
+    """The steps back to the earlier neighbours, and the neighbours that each pattern must be joined with.
+
+    A pattern's first neighbour is the parent. Neighbours that touch were joined when the later of them
+    had its turn, so one of each further group is enough.
+    """
     steps = np.array([max(tuple(step), tuple(-step)) for step in steps])
     touching = np.abs(steps[:, None] - steps).max(axis=2) <= 1
     order = np.argsort(-touching.sum(axis=1), kind="stable")
-    return steps[order], -touching[order][:, order].astype(np.int64)
+    steps, touching = steps[order], touching[order][:, order]
+    patterns = np.arange(2 ** len(steps))
+    around = np.zeros(1, np.int64)  # For each pattern, all that touches it.
+    for touched in touching @ (1 << np.arange(len(steps))):
+        around = np.concatenate([around, around | touched])
+    firsts, left = np.zeros_like(patterns), patterns
+    while left.any():
+        group = left & -left
+        firsts |= group
+        for _ in steps:
+            group = around[group] & left
+        left = left ^ group
+    return steps, firsts & (firsts - 1)
 
 
 @inlined
@@ -44,47 +61,65 @@ def _join(parents: Array, first: int, second: int) -> None:
         first, above_first = above_first, int64(parents[uint64(above_first)])
 
 
+@inlined
+def _take_parents(grid: Grid, at: int, distances: Array, parents: Array) -> Vector:
+    """Give each place of a word its first parent, and return their patterns."""
+    levels = levels_from(grid, at)
+    back, patterns = repeat(0, np.uint32, WORD), repeat(0, np.uint16, WORD)
+    for step in range(len(distances) - 1, -1, -1):
+        alike = (levels != 0) & (levels_from(grid, at - distances[uint64(step)]) == levels)
+        back = where(alike, distances[uint64(step)], back)
+        patterns = where(alike, patterns | 1 << step, patterns)
+    store(parents, at, lane_numbers(np.uint32, WORD) + at - back)
+    return patterns
+
+
 @helper
 def find_zones(grid: Grid, plan: Record, work: Record, parents: Array) -> None:
     """Fill in the parent of each place inside. A zone's first place is its own parent."""
-    count, distances, same = plan.geometry.step_count, work.distances, work.same
-    for step in range(count):
+    distances, places = work.distances[: plan.geometry.step_count], work.places[:]
+    for step in range(len(distances)):
         distances[step] = distance_of(grid, plan.geometry, step)
-    for at in range(grid.start, grid.stop, WORD):
-        levels = levels_from(grid, at)
-        inside = levels != 0
-        if not bits_of(inside):
-            continue
-        back = repeat(0, np.uint32, WORD)
-        for step in range(count - 1, -1, -1):
-            alike = inside & (levels_from(grid, at - distances[uint64(step)]) == levels)
-            back = where(alike, distances[uint64(step)], back)
-            same[uint64(step)] = bits_of(alike)
-        store(parents, at, lane_numbers(np.uint32, WORD) + at - back)
-        with_parent = same[0]
-        for step in range(1, count):
-            bits = same[step] & with_parent
-            with_parent |= same[step]
-            for other in range(step):
-                bits &= ~(same[other] & plan.touching[step, other])
-            while bits:
-                place = at + lowest_bit(bits)
-                bits &= bits - 1
-                _join(parents, place, place - distances[step])
+    for span in range(grid.start, grid.stop, SPAN):
+        listed = 0
+        for place in range(0, min(SPAN, grid.stop - span), WORD):
+            if bits_of(levels_from(grid, span + place) != 0):
+                patterns = _take_parents(grid, span + place, distances, parents)
+                store(work.patterns, place, patterns)
+                # The first neighbour touches all the others.
+                several = (patterns & 1 == 0) & (patterns & patterns - 1 != 0)
+                listed = list_places(bits_of(several), place, places, listed)
+        kept = 0
+        for index in range(listed):
+            places[uint64(kept)] = place = places[uint64(index)]
+            kept += plan.joins[work.patterns[uint64(place)]] != 0
+        for place in places[:kept]:
+            others = int64(plan.joins[work.patterns[place]])
+            while others:
+                _join(parents, span + place, span + place - distances[uint64(lowest_bit(others))])
+                others &= others - 1
 
 
 @inlined
-def add_zones(grid: Grid, parents: Array, values: Array, least: bool, tally: Tally) -> None:
-    """Count each zone, with the sum of its places' `values` as its size, or with the least of them."""
-    for at in range(grid.stop - WORD, grid.start - 1, -WORD):
+def _list_roots(grid: Grid, span: int, parents: Array, wanted: bool, places: Array) -> int:
+    """List the places of a span that are their own parents, or if those are not `wanted`, the others."""
+    listed = 0
+    for at in range(span, min(span + SPAN, grid.stop), WORD):
         inside = bits_of(levels_from(grid, at) != 0)
-        if not inside:
-            continue
-        roots = inside & bits_of(load(parents, at, WORD) == lane_numbers(np.uint32, WORD) + at)
-        bits = inside ^ roots
-        while bits:  # Backwards, so that a place has gathered its children before it is passed on.
-            bit = bit_length(bits) - 1
-            bits ^= 1 << bit
-            value, parent = values[uint64(at + bit)], uint64(parents[uint64(at + bit)])
+        if inside:
+            roots = bits_of(load(parents, at, WORD) == lane_numbers(np.uint32, WORD) + at)
+            listed = list_places(inside & (roots if wanted else ~roots), at - span, places, listed)
+    return listed
+
+
+@inlined
+def add_zones(grid: Grid, parents: Array, values: Array, least: bool, places: Array, tally: Tally) -> None:
+    """Count each zone, with the sum of its places' `values` as its size, or with the least of them."""
+    # Backwards, so that a place has gathered its children before it is passed on.
+    for span in range(grid.start + (grid.stop - 1 - grid.start) // SPAN * SPAN, grid.start - 1, -SPAN):
+        for index in range(_list_roots(grid, span, parents, False, places) - 1, -1, -1):
+            at = uint64(span + places[uint64(index)])
+            value, parent = values[at], uint64(parents[at])
             values[parent] = min(values[parent], value) if least else values[parent] + value
-        add_items(tally, grid, at, roots, values, at)
+        roots = _list_roots(grid, span, parents, True, places)
+        add_items(tally, grid.levels[span:], values[span:], places[:roots])
