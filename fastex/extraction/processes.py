@@ -1,95 +1,99 @@
-"""Worker processes for small files, and when they are worth starting."""
+"""Processes that take parcels off the threads of a run, and so off its GIL.
 
-import concurrent.futures as futures
+They are plain subprocesses. Unlike those of `multiprocessing`, they neither import the user's script nor
+inherit its threads and locks. Each ends when its input closes, as that does however the parent dies.
+"""
+
 import contextlib
-import multiprocessing
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
-import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import IO, Any
 
-from fastex.inputs.sources.source import Parcel
-
-# A process takes most of a second to start.
-_WORTH_PROCESSES_SECONDS, _WORTH_PROCESSES_FILES = 1.5, 20_000
-
-
-class Pace:
-    """Estimates the time left, from after the first parcel, which pays for loading the kernels."""
-
-    def __init__(self, files: int) -> None:
-        self.left, self.timed, self.since = files, 0, 0.0
-
-    def count(self, items: int) -> None:
-        self.left -= items
-        self.timed += items if self.since else 0
-        self.since = self.since or time.perf_counter()
-
-    def needs_processes(self) -> bool:
-        elapsed = time.perf_counter() - self.since
-        slow = (
-            self.timed > 0 and elapsed > 0.15 and self.left * elapsed / self.timed > _WORTH_PROCESSES_SECONDS
-        )
-        return slow or self.left >= _WORTH_PROCESSES_FILES
+_START = "import sys; sys.path[:] = sys.argv[1:]; from fastex.extraction.processes import serve; serve()"
 
 
 class Processes:
-    """Worker processes. joblib's do not import the user's script, and inherit no open file or lock."""
+    """Calls `task` in a process if one is ready and idle, and otherwise on the calling thread."""
 
-    def __init__(self, count: int) -> None:
-        self.count, self.broken = count, False
-        self.warming: list[futures.Future] = []
+    def __init__(self, task: Callable[..., Any]) -> None:
+        self.task, self.closed = task, False
+        self.started: list[subprocess.Popen[bytes]] = []
+        self.idle: list[subprocess.Popen[bytes]] = []
+        self.warming: list[threading.Thread] = []
 
-    def start(self, task: Callable[..., Any], parcel: Parcel) -> None:
-        from joblib.externals import loky
+    def start(self, count: int, *arguments: Any) -> None:
+        """Start processes without waiting. Each loads its kernels by a trial call with these arguments."""
+        if getattr(sys, "frozen", False) or not sys.executable:  # There is no Python to start.
+            return
+        for _ in range(count):
+            with contextlib.suppress(OSError):
+                self.started.append(process := _spawn())
+                self.warming.append(threading.Thread(target=self._warm, args=(process, arguments)))
+                self.warming[-1].start()
 
-        self.lifeline = multiprocessing.Pipe(duplex=False)
-        self.pool = loky.ProcessPoolExecutor(
-            self.count, initializer=_follow_parent, initargs=self.lifeline[:1]
-        )
-        with _interrupts_ignored():  # which the processes inherit: Ctrl-C is for the parent to handle
-            self.warming = [self.submit(task, parcel) for _ in range(self.count)]
+    def _warm(self, process: subprocess.Popen[bytes], arguments: tuple[Any, ...]) -> None:
+        with contextlib.suppress(Exception):
+            self._ask(process, arguments)
 
-    def ready(self) -> int:
-        return 0 if self.broken else sum(future.done() and not future.exception() for future in self.warming)
+    def _ask(self, process: Any, arguments: tuple[Any, ...]) -> Any:
+        process.stdin.write(pickle.dumps((self.task, arguments), pickle.HIGHEST_PROTOCOL))
+        process.stdin.flush()
+        result = pickle.load(process.stdout)
+        self.idle.append(process)
+        return result
 
-    def submit(self, task: Callable[..., Any], parcel: Parcel) -> futures.Future:
-        try:
-            return self.pool.submit(task, parcel, 1)
-        except (RuntimeError, OSError) as error:
-            refused: futures.Future = futures.Future()
-            refused.set_exception(error)
-            return refused
+    def __call__(self, *arguments: Any) -> Any:
+        # A process that fails in any way is used no more. If the task is at fault, that shows again here.
+        with contextlib.suppress(Exception):
+            return self._ask(self.idle.pop(), arguments)
+        return None if self.closed else self.task(*arguments)
 
-    def stop(self) -> None:
-        if self.warming:
-            self.pool.shutdown(kill_workers=True)
-            for end in self.lifeline:
-                end.close()
+    def kill(self) -> None:
+        """End the processes, and with them every call that waits for one."""
+        self.closed = True
+        for process in self.started:
+            process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        for thread in self.warming:
+            thread.join()
+        for process in self.started:
+            with contextlib.suppress(OSError), process:  # which closes its pipes, and waits
+                pass
 
 
-@contextlib.contextmanager
-def _interrupts_ignored() -> Iterator[None]:
-    handler = (
-        signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+def _spawn() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-c", _START, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        # In a group of its own it is spared Ctrl-C, which is for the parent to handle.
+        process_group=0,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
-    if handler is not None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def serve() -> None:
+    """Answer the parent's calls until it goes, or one fails."""
+    results = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Whatever a library prints must not reach the pipe.
+    # Off the main thread, kernels never start Numba's runtime, which would cost more than it gave.
+    thread = threading.Thread(target=_answer, args=(results,))
+    thread.start()
+    thread.join()
+
+
+def _answer(results: IO[bytes]) -> None:
     try:
-        yield
+        while True:
+            task, arguments = pickle.load(sys.stdin.buffer)
+            results.write(pickle.dumps(task(*arguments), pickle.HIGHEST_PROTOCOL))
+            results.flush()
     finally:
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
-
-
-def _follow_parent(lifeline: Any) -> None:
-    """End this process when the parent's end of the pipe closes, as it does however the parent dies."""
-
-    def wait() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    threading.Thread(target=wait, daemon=True).start()
+        os._exit(0)

@@ -1,8 +1,10 @@
 import os
 
+import dask.array as da
 import h5py
 import numpy as np
 import pytest
+import zarr
 
 import fastex as fx
 from tests.files import noise, photo_folder, save
@@ -100,8 +102,7 @@ def test_lazy_stacks_are_read_in_slices():
 
 def test_zarr_and_dask_stacks():
     stack = noise(20, 16, 16)
-    zarr, dask = pytest.importorskip("zarr"), pytest.importorskip("dask.array")
-    for source in (zarr.array(stack, chunks=(3, 16, 16)), dask.from_array(stack, chunks=(3, 8, 16))):
+    for source in (zarr.array(stack, chunks=(3, 16, 16)), da.from_array(stack, chunks=(3, 8, 16))):
         assert np.array_equal(fx.extract(source, LBP).values, LBP(stack))
 
 
