@@ -37,7 +37,8 @@ class Census:
         if items.max(initial=-1) >= len(self.starts) - 1 or self.starts[items + 1].any():
             raise FastexError(f"the run has rows of an item twice, or of one that the source lacks: {_AGAIN}")
         np.add.at(self.starts, items + 1, 1)
-        self._present.update(key for key in ("page", *AXES, "front") if index[key].max(initial=-1) >= 0)
+        axes = ("page", *AXES, "front")
+        self._present.update(key for key in axes if np.count_nonzero(index[key] >= 0))
         for key, applies in self.id_parts(index):
             numbers = index[key][applies]
             self.digits[key] = max(self.digits.get(key, 0), len(str(numbers.min())), len(str(numbers.max())))
@@ -51,7 +52,7 @@ class Census:
             self.cautioned += len(used)
             for number in np.unique(used).tolist():
                 self.cautions.setdefault(rows.cautions[number - 1], len(self.cautions) + 1)
-        self.types.update(np.unique(index["type"][~failed & (index["type"] > 0)]).tolist())
+        self.types.update(index["type"][~failed & (index["type"] > 0)].tolist())
         self.area += int(index["area"].sum())
         self.unseen += int(index["unseen"].sum())
 
@@ -63,7 +64,7 @@ class Census:
             parts |= {"front": good & (index["front"] >= 0), "top": good, "left": good}
         if self.regions:
             parts["region"] = good
-        return ((key, applies) for key, applies in parts.items() if applies.any())
+        return ((key, applies) for key, applies in parts.items() if np.count_nonzero(applies))
 
 
 def ranks(items: np.ndarray) -> np.ndarray:

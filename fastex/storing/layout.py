@@ -1,5 +1,6 @@
 """The datasets and attributes of a table, and how rows in any order are put in place."""
 
+import functools
 import json
 import re
 import zlib
@@ -23,6 +24,7 @@ RUN_FIELDS = {"stamp": "run/stamps", "type": "run/types", "area": "run/area", "u
 
 _ITEMS_AT_ONCE = 256
 _INTEGER, _FLOAT = np.dtype("<i8"), np.dtype("<f8")
+_encode_names = functools.lru_cache(maxsize=64)(encode)  # else a large part of a call on one small region
 
 
 class Target(Protocol):
@@ -41,7 +43,7 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
     census = Census(header, count, parts(False))
     small = {
         "descriptors": encode(block.spec for block in header.columns),
-        **{f"columns/{block.spec}": encode(block.names) for block in header.columns},
+        **{f"columns/{block.spec}": _encode_names(block.names) for block in header.columns},
         "errors/rows": np.array([row for row, _ in census.errors], _INTEGER),
         "errors/reasons": encode(reason for _, reason in census.errors),
         **({"cautions/messages": encode(census.cautions)} if census.cautions else {}),
@@ -82,7 +84,8 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
         }
         for number, (block, values) in enumerate(zip(header.columns, rows.values, strict=True)):
             columns[f"features/{block.spec}"] = values
-            small["run/incomplete"][number] += (np.isnan(values).any(axis=1) & ~columns["failed"]).sum()
+            if np.count_nonzero(missing := np.isnan(values)):
+                small["run/incomplete"][number] += (missing.any(axis=1) & ~columns["failed"]).sum()
         for start, part in _consecutive(census.starts[items] + ranks(items)):
             for name, values in columns.items():
                 if name in shapes:
@@ -155,7 +158,7 @@ def _attributes(header: Header, catalogue: Catalogue, census: Census, texts: lis
 def _consecutive(places: np.ndarray) -> Iterator[tuple[int, slice]]:
     """Yield the parts of `places` that rise in steps of one, each with its first place."""
     start = 0
-    for stop in [*(np.flatnonzero(np.diff(places) != 1) + 1).tolist(), len(places)]:
+    for stop in [*((places[1:] != places[:-1] + 1).nonzero()[0] + 1).tolist(), len(places)]:
         if stop > start:
             yield int(places[start]), slice(start, stop)
         start = stop
