@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,7 +21,11 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 import fastex as fx
+from fastex.inputs.sources.source import Catalogue, encode
+from fastex.storing.hdf5 import FileTarget
 from fastex.storing.journal import Journal
+from fastex.storing.layout import assemble
+from fastex.storing.rows import AXES, ROW, Columns, Header, Rows
 
 DESCRIPTORS = ["glcm", "lbp"]
 MOST_MEGABYTES = 500
@@ -68,10 +73,14 @@ def write_stacks(folder: Path, count: int) -> Iterator[tuple[str, str]]:
         path.unlink()
 
 
-def start(source: object, out: Path) -> subprocess.Popen:
-    options = [word for name in DESCRIPTORS for word in ("-d", name)]
-    command = [sys.executable, "-m", "fastex", "extract", str(source), "-o", str(out), *options]
+def fastex(*words: object) -> subprocess.Popen:
+    command = [sys.executable, "-m", "fastex", *map(str, words)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def start(source: object, out: Path) -> subprocess.Popen:
+    out.unlink(missing_ok=True)
+    return fastex("extract", source, "-o", out, *(word for name in DESCRIPTORS for word in ("-d", name)))
 
 
 def finish(run: subprocess.Popen) -> None:
@@ -81,7 +90,6 @@ def finish(run: subprocess.Popen) -> None:
 
 
 def command_seconds(source: object, out: Path) -> float:
-    out.unlink(missing_ok=True)
     began = time.perf_counter()
     finish(start(source, out))
     return time.perf_counter() - began
@@ -107,48 +115,74 @@ def exit_on_miss(_: None) -> None:
     sys.exit(int("missed" in click.get_current_context().meta))
 
 
+def datasets(path: Path) -> dict[str, bytes]:
+    with h5py.File(path) as file:
+        file.visit((names := []).append)
+        return {name: file[name][()].tobytes() for name in names if isinstance(file[name], h5py.Dataset)}
+
+
+def run_until(seconds: float | None, source: Path, out: Path) -> tuple[bool, float]:
+    """Return whether a run had to be killed, and how long it ran. A fork starts it without any imports."""
+    options = {"out": out, "threads": 2}
+    run = multiprocessing.get_context("fork").Process(
+        target=fx.extract, args=(source, DESCRIPTORS), kwargs=options
+    )
+    began = time.perf_counter()
+    run.start()
+    run.join(seconds)
+    run.kill()
+    run.join()
+    if run.exitcode not in (0, -signal.SIGKILL):
+        raise click.ClickException(f"a run ended by itself with code {run.exitcode}")
+    return run.exitcode != 0, time.perf_counter() - began
+
+
 @main.command()
-@click.option("--count", default=100, help="Kills.")
-@click.option("--files", default=30_000)
+@click.option("--count", default=300, help="Kills.")
+@click.option("--files", default=3_000)
 @click.pass_obj
 def kills(scratch: Path, count: int, files: int) -> None:
-    """Kill runs at random moments, resume each, and compare with an unbroken run."""
-    source, out = write_pngs(scratch / "in", files, 32), scratch / "out.h5"
-    seconds = command_seconds(source, scratch / "whole.h5")
-    whole, chance = fx.load(scratch / "whole.h5"), random.Random(0)
-    killed = with_work = equal = 0
+    """Kill runs at random moments, resume each, and compare every dataset with an unbroken run's.
+
+    Every third run adds a descriptor to a finished file, which also holds a dataset of the user's.
+    """
+    source, out, base = write_pngs(scratch / "in", files, 32), scratch / "out.h5", scratch / "base.h5"
+    (source / "class0000" / "broken.png").touch()
+    fx.extract(source, DESCRIPTORS[:1], out=base, threads=1)
+    with h5py.File(base, "r+") as file:
+        file["mine"] = np.arange(files)
+    seconds = run_until(None, source, out)[1]
+    before, whole, chance = datasets(base), datasets(out), random.Random(0)
+    killed = with_work = publishing = equal = 0
     while killed < count:
-        out.unlink(missing_ok=True)
-        run = start(source, out)
-        time.sleep(chance.uniform(0, seconds))
-        run.kill()
-        run.communicate(timeout=60)  # returns only when its workers have gone too
-        if run.returncode == 0:
-            continue  # it finished first
-        if run.returncode != -signal.SIGKILL:
-            raise click.ClickException(f"a run ended by itself with code {run.returncode}")
+        out.unlink()
+        if adding := killed % 3 == 2:
+            shutil.copy(base, out)
+        wanted = whole | {"mine": before["mine"]} if adding else whole
+        was_killed, took = run_until(chance.uniform(0, 1.2 * seconds), source, out)
+        if not was_killed:
+            seconds = took  # follows the load on the machine
+            continue
+        journal = Journal(str(out))
+        progress = journal.progress()
         killed += 1
-        progress = Journal(str(out)).progress()
         with_work += bool(progress and progress.done)
-        sound = not out.exists() or np.array_equal(fx.load(out).values, whole.values)
-        finish(start(source, out))
-        table = fx.load(out)
-        equal += sound and all(
-            np.array_equal(getattr(table, k), getattr(whole, k)) for k in ("values", "ids", "labels")
-        )
+        publishing += bool(progress and progress.done and any(journal.folder.glob("draft*")))
+        sound = datasets(out) in (wanted, before) if out.exists() else not adding
+        seconds = max(seconds, run_until(None, source, out)[1])
+        equal += sound and datasets(out) == wanted and not journal.folder.exists()
     report(
-        f"{equal} of {count} resumed runs equal the unbroken one; {with_work} had work to keep",
+        f"{equal} of {count} resumed runs equal the unbroken one; {count // 3} were adding a descriptor, "
+        f"{with_work} had work to keep, and {publishing} were writing the file",
         equal == count,
     )
 
 
-def peak_megabytes(source: object, out: Path) -> float:
-    """Sample the summed resident memory, mapped pages included, of a run and all its children."""
+def peak_megabytes(run: subprocess.Popen) -> float:
+    """Sample the summed resident memory, mapped pages included, of a command and all its children."""
     import psutil
 
-    out.unlink(missing_ok=True)
-    run, peak = start(source, out), 0
-    parent = psutil.Process(run.pid)
+    parent, peak = psutil.Process(run.pid), 0
     while run.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             # Until a child has started its own program, it shows the parent's memory, which it shares.
@@ -166,10 +200,51 @@ def peak_megabytes(source: object, out: Path) -> float:
 def memory(scratch: Path, gigabytes: float, files: int) -> None:
     """Peak memory for large stacks and for many small files."""
     for kind, source in write_stacks(scratch, int(gigabytes * 2**30) // 128**2):
-        peak = peak_megabytes(source, scratch / "out.h5")
+        peak = peak_megabytes(start(source, scratch / "out.h5"))
         report(f"{gigabytes:g} GB {kind}: {peak:.0f} MB", peak < MOST_MEGABYTES)
-    peak = peak_megabytes(write_pngs(scratch / "in", files, 32), scratch / "out.h5")
+    peak = peak_megabytes(start(write_pngs(scratch / "in", files, 32), scratch / "out.h5"))
     report(f"{files:,} files: {peak:.0f} MB", peak < MOST_MEGABYTES)
+
+
+def write_table(path: Path, count: int) -> fx.Table:
+    """Write a labelled table of tiles, 1,000 to an image. Its values are random, so that none compress."""
+    columns = [Columns(repr(d), d.full_spec, d.definition, d.names) for d in (fx.GLCM(), fx.LBP())]
+    images, chance = range(count // 1000), np.random.default_rng(0)
+    names, wells = encode(f"plate/é{n:06}.tif" for n in images), encode(f"E{n % 12:02}" for n in images)
+    catalogue = Catalogue(names, names, encode(f"{n % 7:03}" for n in images), meta={"well": wells})
+
+    def parts(values: bool) -> Iterator[Rows]:
+        for item in images:
+            index = np.zeros(1000, ROW)
+            index[["item", "page", *AXES, "front"]] = (item, -1, -1, -1, -1, -1)
+            index["top"], index["left"] = np.multiply(np.divmod(np.arange(1000), 40), 64)
+            yield Rows(index, [chance.random((1000, len(each.names))) for each in columns if values], [], 1)
+
+    with open(path, "wb") as file:
+        header = Header(columns, {"tile": (64, 64), "regions": False}, "random values", {})
+        assemble(FileTarget(file), header, catalogue, len(images), parts)
+    return fx.load(path)
+
+
+@main.command()
+@click.option("--rows", default=10_000_000, help="Each takes 1 kB of disk.")
+@click.pass_obj
+def export(scratch: Path, rows: int) -> None:
+    """Peak memory of an export to Parquet, and what pandas reads back, a row group at a time."""
+    from pyarrow.parquet import ParquetFile
+
+    table, out = write_table(scratch / "table.h5", rows), scratch / "table.parquet"
+    peak = peak_megabytes(fastex("export", scratch / "table.h5", out))
+    report(f"{len(table):,} rows × {len(table.names)} features: {peak:.0f} MB", peak < MOST_MEGABYTES)
+    file, done, equal = ParquetFile(out), 0, 0
+    for group in range(file.num_row_groups):
+        frame = file.read_row_group(group).to_pandas()
+        part = slice(done, done := done + len(frame))
+        same = (frame[list(table.names)].to_numpy() == table[part]).all(axis=1)
+        for name, cells in table.about(part).items():
+            same &= frame[name].to_numpy() == cells
+        equal += same.sum()
+    report(f"pandas reads {done:,} rows, of which {equal:,} equal the table's", done == equal == len(table))
 
 
 def call_seconds(source: object, out: Path | None, repeats: int) -> float:
