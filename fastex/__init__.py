@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fastex.engine.distance import chi_square as chi_square
     from fastex.extraction import extract as extract
     from fastex.extraction import regions as regions
+    from fastex.learning.fused import FusedNeighbors as FusedNeighbors
     from fastex.learning.neighbors import ChiSquareNeighbors as ChiSquareNeighbors
     from fastex.learning.transformer import TextureFeatures as TextureFeatures
     from fastex.storing import Table as Table
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `fastex --help` needs no Numba and a descriptor no scikit-learn.
 _HOMES = {
     "ChiSquareNeighbors": "learning.neighbors",
+    "FusedNeighbors": "learning.fused",
     "Table": "storing",
     "TextureFeatures": "learning.transformer",
     "chi_square": "engine.distance",

@@ -1,6 +1,9 @@
 """The errors and warnings that fastex raises on purpose."""
 
 import importlib
+import inspect
+import os
+import warnings
 from types import ModuleType
 
 
@@ -12,12 +15,20 @@ class FastexWarning(UserWarning):
     """The result follows the settings, but is probably not what was meant."""
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def warn(message: str) -> None:
+    """Give a `FastexWarning` at the line that called into fastex."""
+    package, frame, level = os.path.dirname(__file__) + os.sep, inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FastexWarning, stacklevel=level)
+
+
+def import_extra(module: str, extra: str, package: str | None = None) -> ModuleType:
     """Import an optional dependency, or say what to install."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        package = module.partition(".")[0]
+        package = package or module.partition(".")[0]
         raise FastexError(
             f"this needs {package} (fastex's '{extra}' extra): pip install {package}"
         ) from error

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fastex.cli.options import InputCommand, one_source, overwrite_option, range_option, threads_option
+from fastex.cli.options import (
+    InputCommand,
+    channel_axis_option,
+    channels_option,
+    nodata_option,
+    one_source,
+    overwrite_option,
+    range_option,
+    threads_option,
+)
 from fastex.errors import import_extra
 
 if TYPE_CHECKING:
@@ -26,15 +35,12 @@ _REASONS_SHOWN = 5
     multiple=True,
     metavar="SPEC",
     help='A name, preset or spec such as "LBP(points=16, radius=2)"; repeat for more. See `fastex list`.'
-    "  [default: letrist; glcm and lbp with --regions]",
+    "  [default: the preset default; glcm and lbp with --regions]",
 )
 @range_option
-@click.option(
-    "--channels",
-    type=click.Choice(["luma", "each"]),
-    default="luma",
-    help="Colour as luma (the default), or columns for each channel.",
-)
+@channels_option
+@channel_axis_option
+@nodata_option
 @click.option(
     "--masks",
     metavar="FOLDER",
@@ -50,6 +56,7 @@ _REASONS_SHOWN = 5
     metavar="PIXELS",
     help="The step between tiles.  [default: the tile]",
 )
+@click.option("--root", metavar="FOLDER", help="The folder that ids and labels are relative to.")
 @threads_option
 @click.option("--scheduler", metavar="ADDRESS", help="Compute on this dask.distributed scheduler.")
 @overwrite_option
@@ -60,7 +67,7 @@ def command(
 
     SOURCE is a folder (sub-folders name the classes), image files, a quoted glob, a CSV manifest, an Outex
     suite, stack.npy or file.h5:/dataset. The same command again resumes a stopped run, retries failed rows
-    and redoes changed files.
+    and redoes changed files; with more -d, it adds those descriptors.
     """
     from fastex.extraction import extract
     from fastex.wording import printable
@@ -93,11 +100,13 @@ def _summary(table: "Table", out: str, seconds: float) -> str:
     parts = [f"{out}: {counted(len(table), 'row')} × {len(table.names):,} columns in {seconds:.1f} s"]
     if table.errors:
         parts.append(f"{len(table.errors):,} failed (`fastex info` lists them)")
+    if table.cautions:
+        parts.append(f"{counted(len(table.cautions), 'row')} with a caution (`fastex info` lists them)")
+    if table.unseen:
+        parts.append(f"{100 * table.unseen:.2g}% of the pixels lie in no tile")
     kind = "region" if table.settings["regions"] else "masked area"
     for descriptor, (spec, count) in zip(table.descriptors, table.incomplete.items(), strict=True):
         if count:
-            rows, columns = descriptor.min_masked_size
-            parts.append(
-                f"NaN in {counted(count, kind)} too small for {spec}, which needs {rows}×{columns} pixels"
-            )
+            least = "×".join(map(str, descriptor.min_masked_size))
+            parts.append(f"NaN in {counted(count, kind)} too small for {spec}, which needs {least} pixels")
     return "; ".join(parts)

@@ -9,7 +9,7 @@ from fastex.compat.images import as_levels
 from fastex.descriptors.glcm import GLCM
 from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import whole
-from fastex.engine.batch import Batch
+from fastex.engine.cropping import batch_of
 from fastex.errors import FastexError
 from fastex_kernels.glcm.measures import DIFFERENCE_ASM
 
@@ -58,7 +58,7 @@ def haralick(
     if return_mean and return_mean_ptp:
         raise FastexError("cannot set both return_mean and return_mean_ptp")
     greys, descriptor = as_levels(f), _descriptor(distance, bool(use_x_minus_y_variance))
-    batch = Batch.of_stack(greys[None], greys[None] != 0 if ignore_zeros else None)
+    batch = batch_of(greys, greys != 0 if ignore_zeros else None)
     features = descriptor.compute(batch).reshape(len(_DIRECTIONS), -1)
     if np.isnan(features[:, 0]).any():
         raise FastexError(

@@ -1,16 +1,26 @@
 """What all descriptors share: their spelling, their call, and their way to a kernel."""
 
 import dataclasses
+import operator
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
+from fastex.descriptors.lazy import describe_lazily
 from fastex.engine import computing
 from fastex.engine.batch import Batch
+from fastex.engine.cropping import batch_of
 from fastex.errors import FastexError
-from fastex.inputs.grey import grey_batches, grey_image
+from fastex.inputs.arrays import Stack
+from fastex.inputs.calls import axes_of, describe_all, only_image, open_with_rule, whole_greys
+from fastex.inputs.channels import Channels
+from fastex.inputs.checking import FEW_LEVELS
+from fastex.inputs.images import Axes, ChannelAxis
+from fastex.inputs.layouts import shown
+from fastex.inputs.ranges import ValueRange
+from fastex.inputs.rows import levels_of
 from fastex_kernels.jit.compiling import Worker
 from fastex_kernels.jit.embedding import State, new_state
 from fastex_kernels.jit.records import pack
@@ -54,12 +64,12 @@ class Descriptor:
         return {}
 
     @property
-    def min_size(self) -> tuple[int, int]:
+    def min_size(self) -> tuple[int, ...]:
         """The rows and columns of the smallest image that gives every column a value."""
         raise NotImplementedError
 
     @property
-    def min_masked_size(self) -> tuple[int, int]:
+    def min_masked_size(self) -> tuple[int, ...]:
         """A rectangle that is enough anywhere within a mask, where there is no padding."""
         return self.min_size
 
@@ -84,13 +94,12 @@ class Descriptor:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), dataclasses.astuple(self)  # type: ignore[call-overload]
 
-    def check_size(self, rows: int, columns: int) -> None:
-        """Raise if an unmasked image of this shape is too small."""
+    def check_size(self, *sides: int) -> None:
+        """Raise if an unmasked image or volume of this shape is too small."""
         least = self.min_size
-        if rows < least[0] or columns < least[1]:
+        if any(map(operator.lt, sides, least)):
             raise FastexError(
-                f"a {rows}×{columns} image is too small for {self}, "
-                f"which needs at least {least[0]}×{least[1]} pixels"
+                f"a {shown(sides)} image is too small for {self}, which needs at least {shown(least)} pixels"
             )
 
     def __call__(
@@ -98,27 +107,51 @@ class Descriptor:
         images: Any,
         mask: Any = None,
         *,
-        value_range: Any = None,
-        channels: str = "luma",
+        value_range: ValueRange = None,
+        channels: Channels = "luma",
+        channel_axis: ChannelAxis = "auto",
+        nodata: float | None = None,
         threads: int | None = None,
     ) -> np.ndarray:
         """Describe one image, giving (F,), or a stack or list of any sizes, giving (N, F).
 
-        `mask` is non-zero inside: one for all images, or one each. Columns with nothing to count are NaN.
-        `value_range=(lo, hi)` says which values span the 256 greys. With `channels="each"`, a row holds
-        the F columns of each channel in turn. A Dask array gives a lazy one.
+        Parameters
+        ----------
+        images : an array, a stack, or a list or iterator of arrays. A Dask array gives a lazy result.
+        mask : non-zero inside; one for all images, or one each. Columns with nothing to count are NaN.
+        value_range : the stored values that span the levels: (lo, hi), percentiles such as ("2%", "98%"),
+            "auto", "each" for each image's own, or a dict with one for each channel.
+        channels : "luma" mixes colour. "each", or names or indices, put F columns for each side by side.
+        channel_axis : the axis of the channels, or None if there is none.
+        nodata : a value that lies outside the mask.
+        threads : how many cores to use; by default, all.
         """
-        if hasattr(images, "numblocks"):  # Every xarray has `__dask_graph__`, Dask or not.
-            from fastex.descriptors.lazy import describe_lazily
+        is_default = value_range is None and nodata is None and channels == "luma" and channel_axis == "auto"
+        if is_default and self._are_greys(images, mask):
+            if mask is None:
+                self.check_size(*images.shape)
+            return self.compute(batch_of(images, mask), threads).ravel()
+        axes = axes_of(len(self.min_size), channel_axis, channels)
+        opened, rule = open_with_rule(images, mask, axes, value_range, nodata)
+        if isinstance(opened, Stack) and hasattr(images, "numblocks"):  # Every xarray has `__dask_graph__`.
+            return describe_lazily(self, rule, opened, threads)
+        rows = describe_all(self, rule, opened.images(), opened.single, threads)
+        return rows.ravel() if opened.single else rows
 
-            return describe_lazily(self, len(self.names), images, mask, value_range, channels, threads)
-        single, channel_count, batches = grey_batches(images, mask, value_range, channels)
-        parts = []
-        for batch in batches:
-            batch.check_sizes(self)
-            parts.append(self.compute(batch, threads))
-        rows = parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, len(self.names))), *parts])
-        return rows.ravel() if single else rows.reshape(-1, channel_count * len(self.names))
+    def _are_greys(self, image: Any, mask: Any) -> bool:
+        """Whether the path would leave this one image as it is. Such calls must cost next to nothing."""
+        if (
+            type(image) is not np.ndarray
+            or image.dtype != np.uint8
+            or not image.ndim == len(self.min_size) == 2
+        ):
+            return False
+        if mask is not None and (
+            type(mask) is not np.ndarray or mask.dtype != bool or mask.shape != image.shape
+        ):
+            return False
+        levels = levels_of(self)
+        return image.size > 0 and (levels > FEW_LEVELS or (mask is None and image.item(0) > levels))
 
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
         """One row for each image of a batch; NaN where there is nothing to count."""
@@ -133,7 +166,11 @@ class Descriptor:
         return computing.totals_size(self._plan)
 
     def _draw(self, worker: Worker, image: Any, value_range: Any, threads: int | None) -> np.ndarray:
-        grey = np.ascontiguousarray(grey_image(image, None, value_range)[0])
+        grey = image
+        if value_range is not None or not self._are_greys(image, None):
+            opened, rule = open_with_rule(image, None, Axes(), value_range, None)
+            grey = whole_greys(self, rule, only_image(opened))[0].greys
+        grey = np.ascontiguousarray(grey)
         self.check_size(*grey.shape)
         return computing.draw(worker, self._kernel.work, self._plan, self.min_size[0] // 2, grey, threads)
 

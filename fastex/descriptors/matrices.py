@@ -1,5 +1,6 @@
 """Plain co-occurrence counts, for `GLCM.matrix` and the drop-in calls."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from fastex.engine.batch import Batch
 from fastex.engine.computing import SPLIT_PIXELS, workspace
 from fastex.engine.threads import dispatch, share_out, slot_count
-from fastex.inputs.grey import grey_batches
+from fastex.inputs.calls import describe_all, open_with_rule
+from fastex.inputs.images import Axes
+from fastex.inputs.rows import Describer, levels_of
 from fastex_kernels.glcm import matrix as glcm_matrix
 
 _CACHED_CELLS = 4 * 256**2
@@ -39,14 +42,27 @@ def count_matrices(
     return out[:, :cells].reshape(len(batch), side, side, len(offsets))
 
 
+@dataclass
+class _Matrices:
+    """Goes along the path in a GLCM's place, and gives its counts as a row."""
+
+    glcm: Describer
+    offsets: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.levels, self.min_size = levels_of(self.glcm), self.glcm.min_size
+        self.check_size = self.glcm.check_size
+        self.names = range(len(self.offsets) * self.levels**2)
+
+    def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
+        counts = count_matrices(batch, self.offsets, self.levels, self.levels, True, threads)
+        return counts.transpose(0, 3, 1, 2).astype(np.int64, order="C").reshape(len(batch), -1)
+
+
 def symmetric_counts(
-    glcm: Any, offsets: np.ndarray, images: Any, mask: Any, value_range: Any, threads: int | None
+    glcm: Describer, offsets: np.ndarray, images: Any, mask: Any, value_range: Any, threads: int | None
 ) -> np.ndarray:
-    single, _, batches = grey_batches(images, mask, value_range, "luma")
-    parts = [np.empty((0, len(offsets), glcm.levels, glcm.levels), np.int64)]
-    for batch in batches:
-        batch.check_sizes(glcm)
-        counts = count_matrices(batch, offsets, glcm.levels, glcm.levels, True, threads)
-        parts.append(counts.transpose(0, 3, 1, 2).astype(np.int64, order="C"))
-    matrices = parts[1] if len(parts) == 2 else np.concatenate(parts)
-    return matrices[0] if single else matrices
+    opened, rule = open_with_rule(images, mask, Axes(len(glcm.min_size)), value_range, None)
+    rows = describe_all(_Matrices(glcm, offsets), rule, opened.images(), opened.single, threads)
+    matrices = rows.astype(np.int64, copy=False).reshape(len(rows), len(offsets), *[levels_of(glcm)] * 2)
+    return matrices[0] if opened.single else matrices

@@ -1,5 +1,5 @@
 """From a source to a table."""
 
-from fastex.extraction.calls import extract, regions, settle_range
+from fastex.extraction.calls import extract, regions
 
-__all__ = ["extract", "regions", "settle_range"]
+__all__ = ["extract", "regions"]

@@ -2,28 +2,35 @@
 
 import operator
 import os
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from fastex.descriptors import Descriptor, resolve
 from fastex.engine.threads import thread_count
-from fastex.errors import FastexError
-from fastex.extraction.job import settle_source
+from fastex.errors import FastexError, warn
 from fastex.extraction.run import Run, check_label_count
 from fastex.inputs.arrays import open_images
-from fastex.inputs.levels import Range, check_channels, check_range
+from fastex.inputs.calls import axes_of
+from fastex.inputs.channels import Channels
+from fastex.inputs.images import Axes, ChannelAxis
+from fastex.inputs.ranges import Remembered, ValueRange, check_range
+from fastex.inputs.rule import check_nodata
 from fastex.inputs.sources.opening import is_path, open_source
-from fastex.inputs.sources.source import encode
+from fastex.inputs.sources.source import Source, encode
 from fastex.inputs.sources.stamps import array_state
 from fastex.storing import Table
+from fastex.wording import counted, printable
 
 REGION_DESCRIPTORS = ("glcm", "lbp")  # these fit small objects
+
+Descriptors = str | Descriptor | Iterable[str | Descriptor] | None
 
 
 def extract(
     source: Any,
-    descriptors: Any = None,
+    descriptors: Descriptors = None,
     *,
     out: str | os.PathLike[str] | None = None,
     labels: Any = None,
@@ -31,8 +38,11 @@ def extract(
     regions: Any = None,
     tile: int | tuple[int, int] | None = None,
     stride: int | tuple[int, int] | None = None,
-    value_range: Any = None,
-    channels: str = "luma",
+    value_range: ValueRange | Remembered = None,
+    channels: Channels = "luma",
+    channel_axis: ChannelAxis = "auto",
+    nodata: float | None = None,
+    root: str | os.PathLike[str] | None = None,
     threads: int | None = None,
     overwrite: bool = False,
     client: Any = None,
@@ -40,74 +50,139 @@ def extract(
 ) -> Table:
     """Describe every image of a source.
 
-    source: a folder, glob, image file, list of paths, CSV manifest, Outex suite, `.npy`, `file.h5:/dataset`,
-        one array, a stack (anything with a shape and slicing), or a list or iterator of arrays.
-    descriptors: descriptors, specs or presets. The default is LETRIST, or GLCM and LBP for regions.
-    out: an HDF5 file to write. The same call resumes it; any other is refused without `overwrite`.
-    labels: a class name for each item, in place of those that the source brings.
-    masks, regions: masks, or label images for one row per label: a folder, one array for all, or one each.
-    tile, stride: one row for each whole tile, `stride` pixels apart (by default, side by side).
-    value_range: the values (lo, hi) that span the 256 greys, or "auto" for the whole data set's.
-    channels: "luma", or "each" for separate columns of red, green and blue.
-    client: a `dask.distributed.Client` to compute on.
+    A file that cannot be read, or that the settings do not suit, gives a row of NaN, and its reason in
+    `table.errors`.
 
-    A file that cannot be read gives a row of NaN, and its reason in `table.errors`.
+    Parameters
+    ----------
+    source : a folder, glob, image file, list of paths, CSV manifest, Outex suite, `.npy`,
+        `file.h5:/dataset`, one array, a stack (anything with a shape and slicing), or a list or iterator
+        of arrays.
+    descriptors : descriptors, specs or presets; by default the preset "default", or for regions GLCM
+        and LBP.
+    out : an HDF5 file to write. The same call resumes it, and more descriptors are added to it; any
+        other call is refused without `overwrite`.
+    labels : a class name for each item, in place of those that the source brings.
+    masks, regions : masks, or label images for a row per label: a folder, one array for all, or one each.
+    tile, stride : one row for each whole tile, `stride` pixels apart (by default, side by side).
+    value_range : the stored values that span the levels: (lo, hi), the data set's percentiles such as
+        ("2%", "98%"), "auto" for its extremes, "each" for each row's, or a dict with one for each channel.
+    channels : "luma" mixes colour. "each", or names or indices, give each channel its own columns.
+    channel_axis : the axis of an array's channels, or None if there is none.
+    nodata : a value that lies outside the mask, beside what a file declares.
+    root : the folder that ids and labels are relative to.
+    threads : how many cores to use; by default, all.
+    client : a `dask.distributed.Client` to compute on.
+    progress : whether to show a progress bar.
+
+    Returns
+    -------
+    A `Table` with a row for each image, plane, tile or region.
+
+    Examples
+    --------
+    >>> extract(np.zeros((3, 64, 64), np.uint8), "lbp", tile=32).values.shape
+    (12, 10)
     """
-    chosen = resolve(REGION_DESCRIPTORS if descriptors is None and regions is not None else descriptors)
     thread_count(threads)  # refuses a bad number before anything is read
-    check_channels(channels)
-    settings = {
-        "value_range": check_range(value_range),
-        "channels": channels,
-        **_tiling(tile, stride, chosen, regions is not None),
-        "regions": regions is not None,
+    settings = {"value_range": check_range(value_range)}
+    axes = axes_for(resolve(descriptors), channel_axis, channels)
+    opened = open_source(source, masks, regions, root, axes)
+    chosen = resolve(REGION_DESCRIPTORS if descriptors is None and opened.has_regions else descriptors)
+    settings |= {
+        "channels": opened.axes.channels,
+        **_tiling(tile, stride, chosen, opened.has_regions),
+        "regions": opened.has_regions,
+        "masked": opened.masked,
+        **({} if axes.channel_axis == "auto" else {"channel_axis": axes.channel_axis}),
+        **({} if (nodata := check_nodata(nodata)) is None else {"nodata": nodata}),
     }
-    opened = open_source(source, masks, regions)
     if labels is not None:
         opened.catalogue.labels = _encode_labels(labels)
         check_label_count(opened, opened.count)
-    run = Run(opened, chosen, {**settings, "masked": opened.masked}, threads, client, progress)
+    run = Run(opened, chosen, settings, threads, client, progress)
     if out is None:
         table = run.to_memory()
     else:
         request = {
             "source": opened.identity(),
             "descriptors": [(descriptor.full_spec, descriptor.definition) for descriptor in chosen],
-            **run.settings,
+            **settings,
             "labels": None if labels is None else array_state(opened.catalogue.labels),
             "mask files": os.path.realpath(masks) if is_path(masks) else None,
             "label images": os.path.realpath(regions) if is_path(regions) else None,
         }
         table = run.to_file(os.path.expanduser(out), request, overwrite)
+    for message in _doubts(table, opened):
+        warn(message)
     return table
 
 
 def regions(
     image: Any,
     label_image: Any,
-    descriptors: Any = None,
+    descriptors: Descriptors = None,
     *,
-    value_range: Any = None,
-    channels: str = "luma",
+    value_range: ValueRange = None,
+    channels: Channels = "luma",
+    channel_axis: ChannelAxis = "auto",
+    nodata: float | None = None,
     threads: int | None = None,
 ) -> Table:
-    """Describe each region of one image: a row for each non-zero label, rising, by default of GLCM and LBP.
+    """Describe each region of one image or volume.
 
-    `table.meta` has each row's `region`, `pixels`, `top` and `left`. Too small a region has NaN.
+    Parameters
+    ----------
+    image : an array. 2-D descriptors take a volume slice by slice.
+    label_image : whole numbers of the image's size, with 0 as background.
+    descriptors : descriptors, specs or presets; by default GLCM and LBP.
+    value_range, channels, channel_axis, nodata, threads : as for `extract`.
+
+    Returns
+    -------
+    A `Table` with a row for each non-zero label, rising. `table.meta` has each row's `region`, `pixels`,
+    `top` and `left`. Too small a region has NaN.
+
+    Examples
+    --------
+    >>> regions(np.zeros((8, 8), np.uint8), np.tri(8, dtype=int) * 7, "lbp").meta["pixels"].tolist()
+    [36]
     """
-    if label_image is None or not open_images(image, None).single:
+    opened = open_images(image, None, axes_for(resolve(descriptors), channel_axis, channels))
+    if label_image is None or not (opened.single or (hasattr(image, "shape") and np.ndim(label_image) == 3)):
         raise FastexError("regions takes one image and its label image; for many, use extract(..., regions=)")
+    options: dict[str, Any] = {"channels": channels, "channel_axis": channel_axis, "nodata": nodata}
     return extract(
-        image, descriptors, regions=label_image, value_range=value_range, channels=channels, threads=threads
+        image, descriptors, regions=label_image, value_range=value_range, threads=threads, **options
     )
 
 
-def settle_range(source: Any, value_range: Any, *, masks: Any = None, threads: int | None = None) -> Range:
-    """Return the `value_range` that treats later images as a run would treat this source."""
-    checked = check_range(value_range)
-    if checked is not None and checked != "auto":
-        return checked
-    return settle_source(open_source(source, masks), checked, threads, None)
+def axes_for(descriptors: tuple[Descriptor, ...], channel_axis: Any, channels: Any) -> Axes:
+    by_axes = {len(descriptor.min_size): descriptor for descriptor in descriptors}
+    if len(by_axes) > 1:
+        raise FastexError(
+            f"{by_axes[3]} gives a row per volume and {by_axes[2]} one per slice: extract them apart"
+        )
+    return axes_of(next(iter(by_axes)), channel_axis, channels)
+
+
+def _doubts(table: Table, source: Source) -> Iterator[str]:
+    """Signs that the settings or label images are not what was meant. A rerun finds them again."""
+    if table.cautions:
+        name, message = next(iter(table.cautions.items()))
+        others = f" ({counted(len(table.cautions), 'row')} with a caution)" if len(table.cautions) > 1 else ""
+        yield printable(f"{name}: {message}{others}")
+    if not source.has_regions:
+        return
+    origins = source.catalogue.origins
+    count = source.count if origins is None else len(np.unique(origins))
+    if count and count > 1 and (empty := count - len(np.unique(table.meta["source"]))):
+        yield f"no rows for {counted(empty, 'image')} whose label image is all zero"
+    if len(labels := table.meta["region"][~table.failed]) and (labels == 255).all():
+        yield (
+            "the only label is 255, as in a binary mask, so each image is one region: "
+            "for a row per object, number them first, as scipy.ndimage.label does"
+        )
 
 
 def _tiling(tile: Any, stride: Any, descriptors: tuple[Descriptor, ...], regions: bool) -> dict[str, Any]:
@@ -119,7 +194,7 @@ def _tiling(tile: Any, stride: Any, descriptors: tuple[Descriptor, ...], regions
         raise FastexError("give tile or regions, not both")
     sides = _pair(tile, "tile")
     for descriptor in descriptors:
-        descriptor.check_size(*sides)
+        descriptor.check_size(*descriptor.min_size[:-2], *sides)
     return {"tile": sides, "stride": sides if stride is None else _pair(stride, "stride")}
 
 

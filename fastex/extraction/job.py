@@ -1,74 +1,98 @@
-"""What a worker does with one parcel of a source."""
+"""What is done with one parcel of a source: its images go along the path, and become rows."""
 
-import contextlib
-import threading
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fastex.descriptors import Descriptor
-from fastex.engine.batch import BATCH_PIXELS
-from fastex.engine.label_images import find_regions
+from fastex.engine.cropping import CORNER, Pair
+from fastex.engine.threads import thread_count
 from fastex.errors import FastexError
 from fastex.extraction.spreading import run_parcels
-from fastex.inputs.grey import pack
-from fastex.inputs.levels import Frames, Range, column_names, extremes, settle, to_grey
-from fastex.inputs.sources.source import Failure, Parcel, Source, Unit
+from fastex.inputs.checking import refuse_any
+from fastex.inputs.formats.decoder import ABSENT, Place
+from fastex.inputs.images import Failure, Images, Scene, Stream, Unsuited, about, most_telling, spread
+from fastex.inputs.rows import Described, Path, no_tile
+from fastex.inputs.rule import Rule, grouped, make_rule, settle
+from fastex.inputs.sources.source import Parcel, Source
 from fastex.inputs.sources.stamps import stamp_of
-from fastex.storing.rows import ROW, Columns, Rows
+from fastex.storing.rows import ROW, Columns, Rows, type_code
+from fastex_kernels.loops.cropping import IMAGE, INSIDE, LEFT, TOP
 
-_FIELDS = list(ROW.fields or ())
-_ITEM, _PAGE, _FAILED, _TOP, _LEFT, _REGION, _PIXELS = map(
-    _FIELDS.index, ("item", "page", "failed", "top", "left", "region", "pixels")
-)
-# Small files decode under the GIL. Threads that take turns, parcel by parcel, beat threads that fight for it.
-_DECODING = threading.Lock()
-_MANY_FILES = 64
+_AT = {name: place for place, name in enumerate(ROW.names or ())}
+_PLACE = [_AT[name] for name in ("item", "page", "channel", "z", "time")]
+_CORNER = [_AT[name] for name in ("front", "top", "left")]
+_PROBES = 16
 
 
 @dataclass(frozen=True)
 class Job:
     descriptors: tuple[Descriptor, ...]
-    value_range: Range
-    channel_count: int
-    tile: tuple[int, int] | None
-    stride: tuple[int, int] | None
+    rule: Rule
+    tile: Pair | None
+    stride: Pair | None
     regions: bool
-    decodes: bool
+    fails_rows: bool  # A bad image spoils only its own row, rather than end the run.
     stamped: bool
+    is_one_item: bool
+
+    @property
+    def value_range(self) -> Any:
+        return self.rule.value_range
 
     @property
     def columns(self) -> list[Columns]:
         return [
-            Columns(repr(d), d.full_spec, d.definition, column_names(d.names, self.channel_count))
-            for d in self.descriptors
+            Columns(repr(d), d.full_spec, d.definition, self.rule.columns(d.names)) for d in self.descriptors
         ]
+
+    @property
+    def path(self) -> Path:
+        return Path(self.rule, self.descriptors, self.tile, self.stride)
 
     def stamps(self, parcel: Parcel) -> np.ndarray:
         # An "auto" range moves when the data does, and then no earlier row is good.
-        return parcel.stamps() ^ stamp_of(self.value_range if isinstance(self.value_range, tuple) else None)
+        return parcel.stamps() ^ stamp_of(self.rule.ranges, self.rule.names)
 
     def rows(self, parcel: Parcel, threads: int | None) -> Rows:
         stamps = (
             self.stamps(parcel) if self.stamped else None
-        )  # first, so that a change during reading is seen
-        work = _Work(self, threads)
-        with _DECODING if self.decodes and len(parcel.items) >= _MANY_FILES else contextlib.nullcontext():
-            for unit in parcel.units(self.channel_count == 1 and not isinstance(self.value_range, tuple)):
-                work.add(unit)
-        index, blocks = work.finish()
+        )  # First, so that a change during reading is seen.
+        gathered = _Gathered(self, threads)
+        for part in grouped(parcel.images(thread_count(threads), bool(self.tile))):
+            gathered.add(part)
+        rows = gathered.rows(len(parcel.items))
+        if self.is_one_item and len(gathered.errors) == len(rows.index):
+            _refuse_if_all_unsuited(gathered.errors)
         if stamps is not None:
-            index["stamp"] = stamps[np.searchsorted(parcel.items, index["item"])]
-        return Rows(index, blocks, work.reasons, len(parcel.items))
+            rows.index["stamp"] = stamps[np.searchsorted(parcel.items, rows.index["item"])]
+        return rows
 
 
-def settle_source(source: Source, value_range: Any, threads: int | None, client: Any) -> Range:
-    count = source.count
-    read_all = None if count is None else lambda: run_parcels(survey, source, None, count, threads, client)
-    return settle(value_range, source.sample(), read_all)
+def rule_of(
+    source: Source,
+    value_range: Any,
+    nodata: Any,
+    threads: int | None,
+    client: Any = None,
+    in_windows: bool = False,
+) -> Rule:
+    """The source's rule, with any "auto" range or percentile settled."""
+
+    def survey(task: Callable[[Stream], Any]) -> Any:
+        return run_parcels(
+            functools.partial(_surveyed, task, in_windows), source, None, source.count or 0, threads, client
+        )
+
+    rule = make_rule(source.axes.channels, source.channels, value_range, nodata)
+    return settle(rule, None if source.count is None else survey)
+
+
+def _surveyed(task: Callable[[Stream], Any], in_windows: bool, parcel: Parcel, threads: int | None) -> Any:
+    return task(parcel.images(thread_count(threads), in_windows))
 
 
 def plan_job(
@@ -79,141 +103,165 @@ def plan_job(
     client: Any,
     stamped: bool,
 ) -> Job:
-    value_range = settle_source(source, settings["value_range"], threads, client)
-    channels = source.channel_count if settings["channels"] == "each" else 1
-    cutting = settings["tile"], settings["stride"], settings["regions"]
-    return Job(descriptors, value_range, channels, *cutting, source.decodes, stamped)
+    tile, stride = settings["tile"], settings["stride"]
+    rule = rule_of(source, settings["value_range"], settings.get("nodata"), threads, client, bool(tile))
+    job = Job(
+        descriptors, rule, tile, stride, settings["regions"], source.fails_rows, stamped, source.count == 1
+    )
+    is_in_doubt = (None in rule.ranges and source.types != ("uint8",)) or rule.is_inherited
+    if source.decodes and source.count and source.count > 1 and (is_in_doubt or len(source.channels) != 3):
+        _probe(job, source, source.count)
+    return job
 
 
-def survey(parcel: Parcel, threads: int | None) -> tuple[float, float]:
-    return extremes((unit.images, unit.inside) for unit in parcel.units(False) if isinstance(unit, Unit))
+def _probe(job: Job, source: Source, count: int) -> None:
+    """Refuse at once if the settings suit none of a few images, rather than fail every row of a long run."""
+    errors = []
+    for parcel in source.parcels(np.array(spread(count, _PROBES)), 1, False):
+        for part in parcel.images(1, bool(job.tile)):
+            try:
+                if isinstance(part, Failure):
+                    raise part.error
+                verdict = (
+                    job.path.check_scene(part)
+                    if isinstance(part, Scene)
+                    else job.path.checked([part])[1].get(0)
+                )
+            except FastexError as error:
+                verdict = error
+            if not isinstance(verdict, Unsuited):
+                return
+            assert source.catalogue.ids is not None
+            errors.append(about(source.catalogue.ids[part.item].decode(), verdict))
+    _refuse_if_all_unsuited(errors)
 
 
-def _row_of(unit: Unit | Failure) -> np.ndarray:
-    row = [0] * len(_FIELDS)
-    row[_ITEM], row[_PAGE], row[_FAILED] = unit.item, unit.page, isinstance(unit, Failure)
-    for name in ("channel", "z", "time", "front"):
-        row[_FIELDS.index(name)] = -1
-    return np.array([row])
+def _refuse_if_all_unsuited(errors: Sequence[FastexError]) -> None:
+    if errors and all(isinstance(error, Unsuited) for error in errors):
+        raise most_telling(errors)
 
 
-class _Work:
-    """Gathers images until they are worth a call to the kernels."""
+def _index_of(places: Sequence[tuple[int, Place]]) -> np.ndarray:
+    index = np.zeros((len(places), len(_AT)), np.int64)
+    index[:, _PLACE] = [(item, *place[:4]) for item, place in places]
+    index[:, _AT["front"]] = ABSENT
+    return index
+
+
+class _Gathered:
+    """A parcel's rows so far, in the order of its images."""
 
     def __init__(self, job: Job, threads: int | None) -> None:
-        self.job, self.threads = job, threads
-        self.least = tuple(map(max, zip(*(each.min_size for each in job.descriptors), strict=True)))
+        self.job, self.path, self.threads = job, job.path, threads
         self.index: list[np.ndarray] = []
-        self.reasons: list[str] = []
-        self.values: list[list[np.ndarray]] = [[] for _ in job.descriptors]
-        self.waiting: list[Frames] = []
-        self.waiting_pixels = 0
+        self.values: list[list[np.ndarray]] = []  # Only of the rows that did not fail.
+        self.errors: list[FastexError] = []
+        self.cautions: dict[str, int] = {}
 
-    def add(self, unit: Unit | Failure) -> None:
-        if isinstance(unit, Unit):
-            try:
-                return self._describe(unit)
-            except FastexError as error:
-                if not self.job.decodes:
-                    raise
-                unit = Failure(unit.item, unit.page, str(error))
-        self.index.append(_row_of(unit))
-        self.reasons.append(unit.reason)
+    def add(self, part: list[Images] | Scene | Failure) -> None:
+        if isinstance(part, Failure):
+            self.index.append(self._failed(*part))
+            return
+        try:
+            if isinstance(part, Scene):
+                self._add_scene(part)
+            elif self.job.regions and part[0].labels is None:
+                raise FastexError(
+                    f"the label image of item {part[0].item} is None: give zeros for no regions"
+                )
+            else:
+                self._add_group(part, self.path.describe(part, self.threads))
+        except FastexError as error:
+            if not self.job.fails_rows:
+                raise
+            self.index += [
+                self._failed(one.item, one.place, error)
+                for one in (part if isinstance(part, list) else [part])
+            ]
 
-    def finish(self) -> tuple[np.ndarray, list[np.ndarray]]:
-        self._flush()
-        index = np.concatenate(self.index).astype("<i8", copy=False).view(ROW)[:, 0]
+    def _failed(self, item: int, place: Place, error: FastexError) -> np.ndarray:
+        index = _index_of([(item, place)])
+        index[:, _AT["failed"]] = True
+        self.errors.append(error.with_traceback(None))  # Its frames hold the images.
+        return index
+
+    def _add_group(self, group: list[Images], described: Described) -> None:
+        counts = np.array([len(images.first) for images in group])
+        by_image = _index_of([(images.item, images.place) for images in group])
+        by_image[:, _AT["caution"]] = [self._caution(images.caution) for images in group]
+        if len(by_image) < counts.sum():
+            by_image = by_image.repeat(counts, axis=0)
+            by_image[:, _AT["item"]] += np.arange(len(by_image)) - (counts.cumsum() - counts).repeat(counts)
+        if not self.job.fails_rows:
+            refuse_any(described.verdicts, group[0].item, self.job.is_one_item)
+        refused = {}
+        for image, verdict in sorted(described.verdicts.items()):
+            item, *place = by_image[image, _PLACE].tolist()
+            if isinstance(verdict, str):
+                by_image[image, _AT["caution"]] = self._caution(verdict)
+            else:
+                refused[image] = self._failed(item, Place(*place), verdict)
+        images = described.boxes[:, IMAGE]
+        index = self._placed(by_image[images], described)
+        if self.job.tile:
+            sides = np.array([one.first.shape[-2:] for one in group]).repeat(counts, axis=0)
+            firsts = np.flatnonzero(np.diff(images, prepend=-1))
+            self._note_unseen(index, firsts, sides[images[firsts]])
+        if refused:
+            index = np.insert(index, images.searchsorted([*refused]), np.vstack([*refused.values()]), axis=0)
+        self.index.append(index)
+        self.values.append(described.values)
+
+    def _add_scene(self, scene: Scene) -> None:
+        assert self.job.tile and self.job.stride
+        row, boxes, parts = _index_of([(scene.item, scene.place)]), [], []
+        row[:, _AT["caution"]] = self._caution(self.path.check_scene(scene))
+        for rows, columns in scene.windows(self.job.tile, self.job.stride):
+            described = self.path.describe([scene.read((rows, columns))], self.threads, part=True)
+            refuse_any(described.verdicts, 0, True)
+            described.boxes[:, [TOP, LEFT]] += rows.start, columns.start
+            boxes.append(described.boxes)
+            parts.append(described.values)
+        if not parts:
+            raise no_tile(scene.shape, self.job.tile)
+        whole = np.concatenate(boxes)
+        order = np.lexsort((whole[:, LEFT], whole[:, TOP]))
+        index = self._placed(row.repeat(len(whole), axis=0), described._replace(boxes=whole[order]))
+        self._note_unseen(index, np.array([0]), np.array([scene.shape]))
+        self.index.append(index)
+        self.values.append([np.concatenate(blocks)[order] for blocks in zip(*parts, strict=True)])
+
+    def _placed(self, index: np.ndarray, described: Described) -> np.ndarray:
+        index[:, _AT["type"]] = type_code(described.dtype)
+        if described.labels is not None:
+            index[:, _AT["region"]], index[:, _AT["pixels"]] = described.labels, described.boxes[:, INSIDE]
+        if self.job.tile or self.job.regions:
+            skipped = not (
+                self.job.regions and len(self.job.descriptors[0].min_size) == 3
+            )  # A front is a volume's.
+            index[:, _CORNER[skipped:]] = described.boxes[:, CORNER][:, skipped:]
+        return index
+
+    def _note_unseen(self, index: np.ndarray, firsts: np.ndarray, sides: np.ndarray) -> None:
+        tile, stride = np.array(self.job.tile), np.array(self.job.stride)
+        covered = tile + (sides - tile) // stride * np.minimum(tile, stride)
+        index[firsts, _AT["area"]] = sides.prod(axis=1)
+        index[firsts, _AT["unseen"]] = sides.prod(axis=1) - covered.prod(axis=1)
+
+    def _caution(self, message: str) -> int:
+        return self.cautions.setdefault(message, len(self.cautions) + 1) if message else 0
+
+    def rows(self, item_count: int) -> Rows:
+        index = np.concatenate([np.empty((0, len(_AT)), "<i8"), *self.index], dtype="<i8").view(ROW)[:, 0]
         blocks = []
-        for descriptor, parts in zip(self.job.descriptors, self.values, strict=True):
-            width = len(descriptor.names) * self.job.channel_count
+        for place, descriptor in enumerate(self.job.descriptors):
+            width, parts = (
+                len(descriptor.names) * len(self.job.rule.ranges),
+                [one[place] for one in self.values],
+            )
             values = parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, width)), *parts])
-            if self.reasons:
+            if self.errors:
                 values, good = np.full((len(index), width), np.nan), values
                 values[index["failed"] == 0] = good
             blocks.append(values)
-        return index, blocks
-
-    def _describe(self, unit: Unit) -> None:
-        """Add a unit's rows. Whatever can be wrong with it is raised before the first is added."""
-        job, count = self.job, len(unit.images)
-        greys, inside = to_grey(unit.images, unit.inside, job.value_range, job.channel_count)
-        index = _row_of(unit)
-        if count > 1:
-            index = index.repeat(count, axis=0)
-            index[:, _ITEM] += np.arange(count)
-        if unit.regions is not None:
-            for image in range(count):
-                channels = slice(image * job.channel_count, (image + 1) * job.channel_count)
-                mask = None if inside is None else inside[channels.start]
-                self._add_regions(index[image : image + 1], greys[channels], mask, unit.regions[image])
-        elif job.regions:
-            raise FastexError(f"the label image of item {unit.item} is None: give zeros for no regions")
-        elif job.tile and job.stride:
-            self._add_tiles(index, greys, inside, job.tile, job.stride)
-        else:
-            if inside is None and (greys.shape[1] < self.least[0] or greys.shape[2] < self.least[1]):
-                for descriptor in job.descriptors:
-                    descriptor.check_size(*greys.shape[1:])
-            self.index.append(index)
-            self._queue(greys, inside)
-
-    def _add_regions(
-        self, row: np.ndarray, channels: np.ndarray, mask: np.ndarray | None, labels: np.ndarray
-    ) -> None:
-        found = find_regions(labels)
-        index = row.repeat(len(found.labels), axis=0)
-        index[:, _REGION], index[:, _PIXELS] = found.labels, found.pixels
-        index[:, _TOP], index[:, _LEFT] = found.top, found.left
-        self.index.append(index)
-        for batches in zip(*(found.batches(grey, mask) for grey in channels), strict=True):
-            for descriptor, parts in zip(self.job.descriptors, self.values, strict=True):
-                parts.append(np.hstack([descriptor.compute(batch, self.threads) for batch in batches]))
-
-    def _add_tiles(
-        self,
-        rows: np.ndarray,
-        greys: np.ndarray,
-        inside: np.ndarray | None,
-        tile: tuple[int, int],
-        stride: tuple[int, int],
-    ) -> None:
-        height, width = greys.shape[1:]
-        if height < tile[0] or width < tile[1]:
-            raise FastexError(f"a {height}×{width} image holds no whole {tile[0]}×{tile[1]} tile")
-        grid = (len(rows), (height - tile[0]) // stride[0] + 1, (width - tile[1]) // stride[1] + 1)
-        image, down, across = np.indices(grid).reshape(3, -1)
-        index = rows[image]
-        index[:, _TOP], index[:, _LEFT] = down * stride[0], across * stride[1]
-        self.index.append(index)
-        places = image, index[:, _TOP], index[:, _LEFT]
-        crops = _crops(greys, len(rows), tile, places)
-        masks: Iterable[np.ndarray | None] = (
-            (None for _ in image) if inside is None else _crops(inside, len(rows), tile, places)
-        )
-        for frames in zip(crops, masks, strict=False):
-            self._queue(*frames)
-
-    def _queue(self, greys: np.ndarray, inside: np.ndarray | None) -> None:
-        if self.waiting_pixels + greys.size > BATCH_PIXELS:
-            self._flush()
-        self.waiting.append((greys, inside))
-        self.waiting_pixels += greys.size
-
-    def _flush(self) -> None:
-        if self.waiting:
-            batch = pack(self.waiting)
-            self.waiting, self.waiting_pixels = [], 0
-            for descriptor, parts in zip(self.job.descriptors, self.values, strict=True):
-                values = descriptor.compute(batch, self.threads)
-                parts.append(values.reshape(len(values) // self.job.channel_count, -1))
-
-
-def _crops(
-    stack: np.ndarray, count: int, tile: tuple[int, int], places: tuple[np.ndarray, ...]
-) -> Iterator[np.ndarray]:
-    """Yield tiles of `count` images in stacks of bounded size, each tile's channels in a row."""
-    planes = stack.reshape(count, -1, *stack.shape[1:])
-    windows = np.moveaxis(sliding_window_view(planes, tile, axis=(2, 3)), 1, 3)
-    step = max(1, BATCH_PIXELS // windows[0, 0, 0].size)
-    for start in range(0, len(places[0]), step):
-        yield windows[tuple(place[start : start + step] for place in places)].reshape(-1, *tile)
+        return Rows(index, blocks, [str(error) for error in self.errors], item_count, [*self.cautions])

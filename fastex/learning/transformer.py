@@ -9,23 +9,29 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastex.descriptors import resolve
 from fastex.errors import FastexError
-from fastex.extraction import extract, settle_range
-from fastex.inputs.levels import check_channels, column_names
+from fastex.extraction import extract
+from fastex.extraction.calls import Descriptors, axes_for
+from fastex.extraction.job import rule_of
+from fastex.inputs.channels import Channels
+from fastex.inputs.images import ChannelAxis
+from fastex.inputs.ranges import Remembered, ValueRange
 from fastex.inputs.sources.opening import is_path, open_source
+from fastex.storing import Table
+from fastex.wording import first_few
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):
     """Turn images into rows of texture features, exactly one row for each image.
 
     X is a stack, or a list, array or one-column data frame of images or of paths. An image that cannot
-    be read, or is too small, raises `FastexError`.
+    be read, is too small, or is on another scale than the training images raises `FastexError`.
 
     Parameters
     ----------
-    descriptors : descriptors, specs or presets, as for `extract`; by default LETRIST.
-    value_range : the values (lo, hi) that span the 256 greys. "auto" takes the range of the training
-        images, and `transform` keeps it.
-    channels : "luma", or "each" for separate columns of red, green and blue.
+    descriptors : descriptors, specs or presets, as for `extract`; by default the preset "default".
+    value_range : as for `extract`. "auto" and percentiles are taken from the training images, and
+        `transform` keeps them.
+    channels, channel_axis, nodata : as for `extract`.
     threads : how many cores to use; by default, all that the process may.
 
     Examples
@@ -34,38 +40,57 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
     (5, 253)
     """
 
+    # A transformer that was pickled without these goes by them.
+    channel_axis: ChannelAxis = "auto"
+    nodata: float | None = None
+    types_: tuple[str, ...] = ()
+
     def __init__(
         self,
-        descriptors: Any = None,
+        descriptors: Descriptors = None,
         *,
-        value_range: Any = None,
-        channels: str = "luma",
+        value_range: ValueRange = None,
+        channels: Channels = "luma",
+        channel_axis: ChannelAxis = "auto",
+        nodata: float | None = None,
         threads: int | None = None,
     ) -> None:
         self.descriptors = descriptors
         self.value_range = value_range
         self.channels = channels
+        self.channel_axis = channel_axis
+        self.nodata = nodata
         self.threads = threads
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle the descriptors, the grey range and the columns. No features are computed."""
-        images, descriptors = _images(X), resolve(self.descriptors)
-        check_channels(self.channels)
-        count = open_source(images).channel_count if self.channels == "each" else 1
-        self.value_range_ = settle_range(images, self.value_range, threads=self.threads)
-        self.descriptors_ = descriptors
-        self.names_ = tuple(f"{d!r}:{name}" for d in descriptors for name in column_names(d.names, count))
+        """Settle the descriptors, the range and the columns, and note the data's type."""
+        descriptors = resolve(self.descriptors)
+        source = open_source(_images(X), axes=axes_for(descriptors, self.channel_axis, self.channels))
+        rule = rule_of(source, self.value_range, self.nodata, self.threads)
+        self.descriptors_, self.value_range_, self.types_ = descriptors, rule.value_range, source.types
+        self.names_ = tuple(f"{d!r}:{name}" for d in descriptors for name in rule.columns(d.names))
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """As `fit` and then `transform`, but it notes the type of every file, where `fit` opens a few."""
+        table = self.fit(X)._table(X, ())
+        self.types_ = table.types
+        return table.values
 
     def transform(self, X: Any) -> np.ndarray:
         """The features, (N, F) float64."""
         check_is_fitted(self)
+        return self._table(X, () if self.value_range_ == "dtype" else self.types_).values
+
+    def _table(self, X: Any, types: tuple[str, ...]) -> Table:
         images = _images(X)
         table = extract(
             images,
             self.descriptors_,
-            value_range=self.value_range_,
+            value_range=Remembered(self.value_range_, types, is_given=True),
             channels=self.channels,
+            channel_axis=self.channel_axis,
+            nodata=self.nodata,
             threads=self.threads,
         )
         if table.errors:
@@ -81,10 +106,11 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
             )
         if table.names != self.names_:
             raise FastexError(
-                f"these images give {len(table.names)} columns and the training images {len(self.names_)}: "
-                "with channels='each', grey arrays cannot be mixed with colour or with files"
+                f"these images give {len(table.names)} columns and the training images {len(self.names_)}, "
+                f"without {first_few(sorted({*self.names_} - {*table.names})) or 'the same order'}: "
+                "name the channels, and do not mix grey arrays with colour or with files"
             )
-        return table.values
+        return table
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The column names, each as "spec:name"."""

@@ -1,13 +1,13 @@
 """Descriptors called on Dask arrays."""
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
+import xarray
 from numpy.testing import assert_array_equal
 
 import fastex as fx
-
-dask = pytest.importorskip("dask")
-da = pytest.importorskip("dask.array")
 
 COLOUR = np.random.default_rng(0).integers(0, 256, (5, 20, 22, 3), np.uint8)
 STACK, MASKS = COLOUR[..., 0], COLOUR[..., 1] > 10
@@ -37,6 +37,7 @@ def test_nothing_is_read_until_asked_for(images, mask, options):
     assert_array_equal(lazy.compute(), fx.LBP()(images, mask, **options), strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:image 1")
 def test_chunks_share_one_grey_range():
     images = STACK * np.array([1, 0.01, 1, 3, 1])[:, None, None]
     lazy = fx.LBP()(da.from_array(images, (1, 20, 22)), MASKS[0], value_range="auto")
@@ -50,6 +51,6 @@ def test_unknown_chunk_sizes_are_named():
 
 
 def test_an_xarray_in_memory_is_not_lazy():
-    rows = fx.LBP()(pytest.importorskip("xarray").DataArray(STACK))
+    rows = fx.LBP()(xarray.DataArray(STACK))
     assert isinstance(rows, np.ndarray)
     assert_array_equal(rows, fx.LBP()(STACK))

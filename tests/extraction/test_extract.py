@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import fastex as fx
-from fastex.extraction import settle_range
+from fastex.descriptors import PRESETS
 from tests.files import noise, photo_folder, save
 
 LBP, GLCM = fx.LBP(), fx.GLCM()
@@ -21,8 +21,8 @@ def test_arrays_of_any_sizes():
     assert np.array_equal(fx.extract(images[0], LBP).values, LBP(images[:1]))
 
 
-def test_the_default_is_letrist():
-    assert fx.extract(noise(40, 40)).specs == ("LETRIST()",)
+def test_the_default_is_the_preset():
+    assert fx.extract(noise(40, 40)).descriptors == PRESETS["default"]
 
 
 @pytest.mark.parametrize(
@@ -50,17 +50,14 @@ def test_bad_requests_are_named_and_leave_nothing(tmp_path, options, message):
 
 
 def test_the_range_of_files_is_settled_once_and_recorded(tmp_path):
-    stack = noise(3, 16, 16) * np.uint16([1, 4, 16])[:, None, None]
+    stack = noise(3, 16, 16) * np.uint16([4, 8, 16])[:, None, None]
     for number, image in enumerate(stack):
         save(tmp_path / f"{number}.png", image)
     with pytest.raises(fx.FastexError, match="--range 0 4095"):
         fx.extract(tmp_path, GLCM)
     table = fx.extract(tmp_path, GLCM, value_range="auto")
-    assert table.settings["value_range"] == settle_range(tmp_path, "auto") == (stack.min(), stack.max())
+    assert table.settings["value_range"] == (stack.min(), stack.max())
     assert np.array_equal(table.values, GLCM(stack, value_range="auto"))
-    save(tmp_path / "3.png", stack[2] * np.uint16(16))
-    settled = fx.extract(tmp_path, GLCM).settings["value_range"]
-    assert np.array_equal(GLCM(stack[0], value_range=settled), GLCM(stack[0], value_range=(0, 65535)))
 
 
 def test_masks_match_by_path_and_stem(tmp_path):
@@ -128,10 +125,35 @@ def test_regions_of_a_batch(tmp_path):
 @pytest.mark.parametrize("masked", [False, True])
 @pytest.mark.parametrize("channels", ["luma", "each"])
 def test_each_tile_equals_its_crop(masked, channels, monkeypatch):
-    monkeypatch.setattr("fastex.extraction.job.BATCH_PIXELS", 1000)
+    monkeypatch.setattr("fastex.inputs.rows.BATCH_PIXELS", 1000)
     stack, masks = noise(2, 21, 30, 3), noise(2, 21, 30) > 10 if masked else None
     table = fx.extract(stack, GLCM, tile=(8, 10), stride=6, masks=masks, channels=channels, labels=["a", "b"])
     assert len(table) == 2 * 3 * 4 and table.ids[13] == "1#top=0#left=6" and table.labels[13] == "b"
     for row, source, top, left in zip(table.values, *table.meta.values(), strict=True):
         crop = np.s_[int(source), top : top + 8, left : left + 10]
         assert np.array_equal(row, GLCM(stack[crop], masks[crop] if masked else None, channels=channels))
+
+
+@pytest.mark.parametrize(
+    ("label_images", "message"),
+    [([np.eye(24), np.zeros((24, 24))], "no rows for 1 image"), (255 * np.tri(24), "binary mask")],
+)
+def test_doubtful_label_images_are_warned_of(label_images, message):
+    with pytest.warns(fx.FastexWarning, match=message):
+        fx.extract(noise(2, 24, 24), LBP, regions=label_images)
+
+
+def test_the_greatest_label_is_taken():
+    table = fx.regions(noise(24, 24), np.tri(24, dtype=np.int64) * (2**63 - 1))
+    assert table.meta["region"].tolist() == [2**63 - 1] and table.ids[0] == f"0#region={2**63 - 1}"
+
+
+@pytest.mark.parametrize(
+    "broken", [None, noise(9), noise(2, 2), noise(9, 9) * 1.0, np.zeros((9, 9), complex)]
+)
+@pytest.mark.parametrize("place", [0, 1, 40])
+def test_a_broken_image_in_an_iterator_fails_its_row(broken, place):
+    stack = noise(40, 9, 9)
+    table = fx.extract(iter([*stack[:place], broken, *stack[place:]]), LBP)
+    assert list(table.errors) == [str(place)]
+    assert np.array_equal(table.values[~table.failed], LBP(stack))

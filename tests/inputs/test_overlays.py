@@ -2,19 +2,23 @@
 
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 import fastex as fx
-from fastex.inputs.formats.images import read_image
+from fastex.inputs.formats import open_image
 from tests.files import noise, save
-
-tifffile = pytest.importorskip("tifffile")
 
 IMAGE = noise(24, 24)
 LABELS = np.zeros((24, 24), np.uint8)
 LABELS[2:12, 3:15], LABELS[14:22, 3:20] = 1, 2
 IMAGEJ = {"description": "ImageJ=1.54f\n", "metadata": None}
+
+
+def read_image(path):
+    with open_image(path) as file:
+        return np.moveaxis(file.read(0).values, 0, -1).squeeze()
 
 
 @pytest.fixture(autouse=True)

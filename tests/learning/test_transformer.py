@@ -61,11 +61,10 @@ def test_the_fitted_range_is_reused_after_pickling_and_dropped_by_cloning():
         clone(fitted).transform(deep)
 
 
-@pytest.mark.filterwarnings("ignore:nearly all pixels")
-def test_a_dark_16_bit_frame_is_not_judged_again():
+def test_a_dark_16_bit_frame_is_judged_like_any_other():
     deep = IMAGES.astype(np.uint16) * 257
-    values = fx.TextureFeatures("lbp").fit(deep).transform(deep[:1] // 32)
-    np.testing.assert_array_equal(values, fx.LBP()(deep[:1] // 32, value_range=(0, 65535)))
+    with pytest.raises(fx.FastexError, match="value_range"):
+        fx.TextureFeatures("lbp").fit(deep).transform(deep[:1] // 32)
 
 
 def test_grid_search_finds_the_descriptor_that_sees_the_classes():

@@ -6,27 +6,34 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.arrays import Series, Stack, is_plane, open_images
+from fastex.inputs.arrays import Series, Stack, is_plane, open_images, read_slice
+from fastex.inputs.images import Axes
 from fastex.inputs.sources.arrays import SeriesSource, StackSource
 from fastex.inputs.sources.source import Source
 from fastex.inputs.sources.stack_files import FileStack, open_stack
 
 
-def open_arrays(images: Any, masks: Any, regions: Any, axes: Any) -> Source:
-    masks, regions = _stacked_overlay(masks), _stacked_overlay(regions)
-    listed = any(not (each is None or hasattr(each, "shape") or is_plane(each)) for each in (masks, regions))
-    opened = open_images(images, None if listed and hasattr(images, "shape") else masks)
+def open_arrays(images: Any, masks: Any, regions: Any, axes: Axes) -> Source:
+    masks, regions = _stacked_overlay(masks, axes.ndim), _stacked_overlay(regions, axes.ndim)
+    listed = any(
+        not (each is None or hasattr(each, "shape") or is_plane(each, axes.ndim)) for each in (masks, regions)
+    )
+    opened = open_images(images, None if listed and hasattr(images, "shape") else masks, axes)
     if listed and isinstance(opened, Stack):
         # Each overlay in a list may have its own fault, so the images go one by one too.
-        opened = Series([image for part, _ in opened.frames() for image in part], masks)
+        arrays = [image for part in opened.slices() for image in read_slice(opened.stack, *part)]
+        is_stated = axes.channel_axis != "auto"
+        opened = Series(
+            arrays, masks, axes._replace(channel_axis=opened.layout.channel_axis) if is_stated else axes
+        )
     if not (opened.count if isinstance(opened, Stack) else opened.head):
         raise FastexError("no images: the source is empty")
     if isinstance(opened, Stack):
-        return StackSource(opened, regions, images if isinstance(images, FileStack) else None)
+        return StackSource(opened, regions, images if isinstance(images, FileStack) else None, axes)
     return SeriesSource(opened, masks is not None, regions)
 
 
-def _stacked_overlay(given: Any) -> Any:
+def _stacked_overlay(given: Any, ndim: int) -> Any:
     if not isinstance(given, str | os.PathLike):
         return given
     stack = open_stack(os.fspath(given))
@@ -34,4 +41,4 @@ def _stacked_overlay(given: Any) -> Any:
         raise FastexError(
             f"arrays have no names to match in {given}: give an array, a .npy or file.h5:/dataset"
         )
-    return np.asarray(stack) if is_plane(stack) else stack
+    return np.asarray(stack) if is_plane(stack, ndim) else stack

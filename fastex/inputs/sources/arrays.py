@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,19 +11,12 @@ import numpy as np
 
 from fastex.engine.batch import BATCH_PIXELS
 from fastex.errors import FastexError
-from fastex.inputs.arrays import (
-    Series,
-    Stack,
-    as_array,
-    check_fits,
-    is_plane,
-    one_each,
-    paired,
-    read_slice,
-    spread,
-)
+from fastex.inputs.arrays import Series, Stack, as_array, is_plane, one_each, one_image, read_slice
+from fastex.inputs.formats.decoder import Place
+from fastex.inputs.images import Axes, Failure, Images, spread
+from fastex.inputs.layouts import Layout
 from fastex.inputs.sources.matching import LABELS
-from fastex.inputs.sources.source import NO_PAGE, Catalogue, Failure, Source, Unit
+from fastex.inputs.sources.source import Catalogue, Source
 from fastex.inputs.sources.stack_files import FileStack, by_path, is_locked
 from fastex.inputs.sources.stamps import array_state, checksums, mix, stamp_of
 
@@ -53,6 +45,7 @@ class StackParcel:
     items: np.ndarray
     layers: list[Any]  # images, masks and label images
     file_stamps: list[int | None]
+    layout: Layout
 
     def stamps(self) -> np.ndarray:
         stamps = self.items
@@ -61,23 +54,30 @@ class StackParcel:
                 stamps = mix(stamps, checksums(_loaded(layer)) if known is None else known)
         return stamps
 
-    def units(self, luma: bool) -> Iterator[Unit]:
+    def images(self, threads: int, in_windows: bool) -> Iterator[Images]:
         images, masks, regions = map(_loaded, self.layers)
-        inside = None if masks is None else masks.astype(bool, copy=False)
-        yield Unit(int(self.items[0]), NO_PAGE, images, inside, regions)
+        step = len(images) if regions is None else 1  # Each label image is searched by itself.
+        for start in range(0, len(images), step):
+            overlays = (None if layer is None else layer[start : start + step] for layer in (masks, regions))
+            yield self.layout.images(images[start : start + step], *overlays, int(self.items[start]))
 
 
 class StackSource:
-    decodes = False
+    decodes = fails_rows = False
 
-    def __init__(self, stack: Stack, regions: Any, named: FileStack | None) -> None:
-        self.stack, self.sample, self.named = stack, stack.sample, named
+    def __init__(self, stack: Stack, regions: Any, named: FileStack | None, axes: Axes) -> None:
+        self.stack, self.named, self.axes, self.channels = stack, named, axes, stack.channels
         self.count: int | None = stack.count
-        self.channel_count, self.masked = stack.channel_count, stack.masks is not None
-        self.pixels = math.prod(stack.shape) * stack.itemsize
+        self.masked, self.has_regions, self.pixels = (
+            stack.masks is not None,
+            regions is not None,
+            stack.image_bytes,
+        )
+        dtype = getattr(stack.stack, "dtype", None)
+        self.types = (dtype.name,) if isinstance(dtype, np.dtype) else ()
         self.layers = [stack.stack, stack.masks, stack.spread_over(regions, LABELS)]
         self.catalogue = Catalogue()
-        self.description = f"a stack of shape {(stack.count, *stack.shape)}"
+        self.description = f"a stack of shape {tuple(map(int, stack.stack.shape))}"
         if named:
             self.description = named.path + (f":{named.dataset}" if named.dataset else "")
         self.paths = [
@@ -89,6 +89,11 @@ class StackSource:
             return self.description
         return _sampled_identity(self, self.stack.count)
 
+    def check_unchanged(self) -> None:
+        for layer in (self.named, *self.layers):
+            if isinstance(layer, FileStack):
+                layer.check_unchanged()
+
     def parcels(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[StackParcel]:
         afar = [remote and not is_locked(layer) for layer in self.layers]  # read by the workers
         layers = [by_path(layer) if far else layer for layer, far in zip(self.layers, afar, strict=True)]
@@ -99,7 +104,7 @@ class StackSource:
         for run in np.split(items, breaks) if len(items) else ():
             start, stop = int(run[0]), int(run[-1]) + 1
             parts = [_part(layer, start, stop, far) for layer, far in zip(layers, afar, strict=True)]
-            yield StackParcel(run, parts, file_stamps)
+            yield StackParcel(run, parts, file_stamps, self.stack.layout)
 
     def _in_whole_chunks(self, size: int) -> int:
         """A stored chunk that parcels share would be unpacked once for each."""
@@ -126,34 +131,38 @@ def _part(stack: Any, start: int, stop: int, remote: bool) -> Any:
 
 
 class SeriesParcel:
-    def __init__(self, entries: list[tuple[int, np.ndarray, Any, Any]]) -> None:
+    def __init__(self, entries: list[tuple[int, Layout | FastexError, Any, Any, Any]]) -> None:
         self.entries, self.items = entries, np.array([entry[0] for entry in entries])
 
     def stamps(self) -> np.ndarray:
-        return np.array([stamp_of(item, *map(array_state, arrays)) for item, *arrays in self.entries])
+        return np.array([stamp_of(item, *map(array_state, arrays)) for item, _, *arrays in self.entries])
 
-    def units(self, luma: bool) -> Iterator[Unit | Failure]:
-        for item, image, mask, regions in self.entries:
+    def images(self, threads: int, in_windows: bool) -> Iterator[Images | Failure]:
+        for item, layout, image, mask, regions in self.entries:
             try:
-                if regions is not None:
-                    check_fits(regions.shape, image.shape, LABELS)
-                yield Unit(item, NO_PAGE, *paired(image, mask), None if regions is None else regions[None])
+                if isinstance(layout, FastexError):
+                    raise layout
+                yield one_image(image, layout, mask, regions, item)
             except FastexError as error:
-                yield Failure(item, NO_PAGE, str(error))
+                yield Failure(item, Place(), error)
 
 
 class SeriesSource:
     decodes = False
 
     def __init__(self, series: Series, masked: bool, regions: Any) -> None:
-        self.series, self.sample, self.masked = series, series.sample, masked
-        self.count, self.channel_count = series.count, series.channel_count
-        self.pixels = max(1, sum(image.size for image, _ in series.head) // len(series.head))
+        self.series, self.masked, self.has_regions = series, masked, regions is not None
+        self.count, self.axes, self.channels = series.count, series.axes, series.channels
+        self.fails_rows = series.count is None
+        self.pixels = max(1, sum(np.size(image) for image, *_ in series.head) // len(series.head))
+        self.types = tuple(
+            sorted(dtype.name for dtype in {image.dtype for image, *_ in series.head if image is not None})
+        )
         self.regions = regions
-        if regions is not None and is_plane(regions):
+        if regions is not None and is_plane(regions, self.axes.ndim):
             self.regions = as_array(regions)
         elif regions is not None and self.count is not None:
-            self.regions = [labels for _, labels in one_each(series.head, regions, LABELS)]
+            self.regions = [labels for _, labels in one_each(series.head, regions, LABELS, self.axes.ndim)]
         self.catalogue = Catalogue()
         self.paths: list[str] = []
         self.description = "an iterator" if self.count is None else f"a list of {self.count} arrays"
@@ -163,14 +172,19 @@ class SeriesSource:
             return uuid.uuid4().hex  # nothing shows that two iterators are the same
         return _sampled_identity(self, self.count)
 
+    def check_unchanged(self) -> None:
+        """Arrays in memory are their caller's to keep."""
+
     def parcels(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[SeriesParcel]:
-        numbered: Iterator[Any] = enumerate(one_each(self.series.pairs(), self.regions, LABELS))
+        numbered: Iterator[Any] = enumerate(
+            one_each(self.series.entries(), self.regions, LABELS, self.axes.ndim)
+        )
         if wanted is not None:
             numbered = itertools.compress(numbered, np.isin(np.arange(len(self.series.head)), wanted))
         entries, pixels = [], 0
-        for item, ((image, mask), regions) in numbered:
-            entries.append((item, image, mask, self.series.keep(regions)))
-            pixels += image.size
+        for item, ((image, layout, mask), regions) in numbered:
+            entries.append((item, layout, image, mask, self.series.keep(regions)))
+            pixels += np.size(image)
             if len(entries) == size or pixels >= BATCH_PIXELS:
                 yield SeriesParcel(entries)
                 entries, pixels = [], 0

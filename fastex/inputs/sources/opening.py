@@ -8,6 +8,7 @@ from typing import Any
 
 from fastex.errors import FastexError
 from fastex.inputs.formats import FORMATS, reason_of
+from fastex.inputs.images import Axes
 from fastex.inputs.sources.array_opening import open_arrays
 from fastex.inputs.sources.files import FileSource
 from fastex.inputs.sources.listing import Listing, list_folder, list_glob, list_paths
@@ -23,7 +24,7 @@ def open_source(
     masks: Any = None,
     regions: Any = None,
     root: str | os.PathLike[str] | None = None,
-    axes: Any = None,
+    axes: Axes = Axes(),
 ) -> Source:
     """Open whatever `extract` takes. `root` is the folder from which files are named and labelled."""
     source, masks, regions = (
@@ -31,11 +32,11 @@ def open_source(
     )
     source = (open_stack(source) or source) if is_path(source) else _gathered(source)
     if is_path(source):
-        return _open_files(source, masks, regions, root)
+        return _open_files(source, masks, regions, root, axes)
     if isinstance(source, list | tuple) and source and all(map(is_path, source)):
         is_folder = len(source) == 1 and os.path.isdir(source[0])
         given = os.fspath(source[0]) if is_folder else list(map(os.path.abspath, source))
-        return _open_files(given, masks, regions, root)
+        return _open_files(given, masks, regions, root, axes)
     if root is not None:
         raise FastexError("root is the folder that image files are named from, but these images are numbered")
     return open_arrays(source, masks, regions, axes)
@@ -58,7 +59,7 @@ def _gathered(source: Any) -> Any:
     return source
 
 
-def _open_files(given: str | list[str], masks: Any, regions: Any, root: Any) -> FileSource:
+def _open_files(given: str | list[str], masks: Any, regions: Any, root: Any, axes: Axes) -> FileSource:
     # Masks kept inside the source folder are not images to describe.
     skipped = [os.fspath(overlay) for overlay in (masks, regions) if is_path(overlay)]
     description = os.path.abspath(given) if isinstance(given, str) else f"a list of {len(given)} paths"
@@ -77,7 +78,7 @@ def _open_files(given: str | list[str], masks: Any, regions: Any, root: Any) -> 
             identity = [identity, os.path.realpath(listing.root)]
     if by_folders:
         listing = listing.labelled(is_part=root is not None)
-    return FileSource(listing, description, identity, masks, regions)
+    return FileSource(listing, description, identity, masks, regions, axes)
 
 
 def _checked_root(root: Any) -> str:

@@ -1,16 +1,21 @@
-"""Masks and label images that go with image files."""
+"""Reading the masks and label images that go with image files."""
 
-import contextlib
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from fastex.errors import FastexError
 from fastex.inputs.arrays import check_fits
-from fastex.inputs.formats.images import ImageFile, reason_of
+from fastex.inputs.formats import open_image
+from fastex.inputs.formats.decoder import Decoder, Geometry, Place, Properties, Window
+from fastex.inputs.layouts import as_mask
 from fastex.inputs.sources.matching import MASK, Overlay
+from fastex.inputs.sources.planes import Subject
 from fastex.inputs.sources.stamps import array_state, file_state
+
+_AXES = ("channel", "z", "time", "series")
 
 
 def overlay_state(overlay: Overlay) -> Any:
@@ -20,69 +25,108 @@ def overlay_state(overlay: Overlay) -> Any:
 
 
 class OverlayReader:
-    """Gives an image file's overlay page by page. A single page serves all of the image's."""
+    """Gives the planes of an overlay that go with those of an image file."""
 
-    def __init__(self, overlay: Overlay, what: str) -> None:
-        self.overlay, self.what = overlay, what
-        self.file: ImageFile | None = None
+    def __init__(self, overlay: str | np.ndarray | FastexError, what: str, image: Properties) -> None:
+        if isinstance(overlay, FastexError):
+            raise FastexError(str(overlay))
+        self.what, self.image = what, image
+        self.name = f"{what} {os.path.basename(overlay)}" if isinstance(overlay, str) else what
+        self.decoder: Decoder | None = None
+        self.kept: dict[int, np.ndarray] = {}
+        try:
+            self.numbers = _matching_planes(image.places, self._open(overlay))
+        except FastexError as error:
+            self.close()
+            raise FastexError(f"{self.name}: {error}") from error
+
+    def _open(self, overlay: str | np.ndarray) -> Sequence[Place]:
+        if isinstance(overlay, str):
+            self.decoder = open_image(overlay, "mask" if self.what == MASK else "labels")
+            _check_geometry(self.decoder.properties.geometry, self.image.geometry)
+            return self.decoder.properties.places
+        planes = as_mask(overlay) if self.what == MASK else overlay
+        self.kept = dict(enumerate(planes if overlay.ndim == 3 else [planes]))  # type: ignore[arg-type]
+        return [Place(page) for page in self.kept]
 
     def close(self) -> None:
-        if self.file:
-            self.file.stream.close()
+        if self.decoder:
+            self.decoder.close()
 
-    def read(self, place: int, page_count: int, shape: tuple[int, ...]) -> np.ndarray | None:
-        """Return the overlay of an image of this shape, as a stack of one."""
-        if isinstance(self.overlay, FastexError):
-            raise FastexError(str(self.overlay))
-        if self.overlay is None:
-            return None
-        plane = (
-            self._decode(self.overlay, place, page_count) if isinstance(self.overlay, str) else self.overlay
-        )
-        check_fits(plane.shape, shape, self.what)
-        return (plane.astype(bool, copy=False) if self.what == MASK else plane)[None]
+    def read(self, subject: Subject, sides: tuple[int, ...], window: Window | None) -> np.ndarray:
+        """The overlay of a subject whose values, or their `window`, have these sides; as a stack of one."""
+        numbers = [self.numbers[plane] for _, plane in subject.planes[0]]
+        planes = [self._plane(number, window) for number in dict.fromkeys(numbers)]
+        for plane in planes:
+            check_fits(plane.shape, sides[-2:], self.what)
+        check_fits((len(planes), *sides[-2:])[-len(sides) :], sides, self.what)
+        return planes[0][None] if len(sides) == 2 else np.stack(planes)[None]
 
-    def _decode(self, path: str, place: int, page_count: int) -> np.ndarray:
+    def _plane(self, number: int, window: Window | None) -> np.ndarray:
         try:
-            file = self.file = self.file or ImageFile(path)
-            if len(file.pages) not in (1, page_count):
-                raise FastexError(f"it has {len(file.pages)} pages, but the image has {page_count}")
-            page = file.pages[place if len(file.pages) > 1 else 0]
-            plane = _read_mask(file, page) if self.what == MASK else _read_labels(file, page)
-        except Exception as error:
-            raise FastexError(f"{self.what} {os.path.basename(path)}: {reason_of(error)}") from error
-        if len(file.pages) == 1:
-            self.overlay = plane
-        return plane
+            if self.decoder and window and self.decoder.properties.chunk:
+                check_fits(self.decoder.properties.shape, self.image.shape, self.what)
+                return self.decoder.read(number, window).values[0]
+            if self.decoder and number not in self.kept:
+                self.kept = {number: self.decoder.read(number).values[0]}
+        except FastexError as error:
+            raise FastexError(f"{self.name}: {error}") from error
+        if window is None:
+            return self.kept[number]
+        check_fits(self.kept[number].shape, self.image.shape, self.what)
+        return self.kept[number][window]
+
+
+def _varying(places: Sequence[Place]) -> list[str]:
+    return [axis for axis in _AXES if len({getattr(place, axis) for place in places}) > 1]
+
+
+def _keys(places: Sequence[Place], axes: Sequence[str]) -> list[tuple[int, ...]]:
+    return [tuple(getattr(place, axis) for axis in axes) for place in places]
+
+
+def _matching_planes(image: Sequence[Place], overlay: Sequence[Place]) -> Sequence[int]:
+    """For each plane of the image, the overlay's: by the axes that it names, or else in order."""
+    if len(overlay) == 1:
+        return [0] * len(image)
+    axes = _varying(overlay)
+    by_key = {key: number for number, key in enumerate(_keys(overlay, axes))}
+    if len(by_key) == len(overlay) and by_key.keys() == set(keys := _keys(image, axes)):
+        return [by_key[key] for key in keys]
+    if len(overlay) == len(image) and (len(axes) < 2 or not _varying(image) or axes == _varying(image)):
+        return range(len(image))
+    spots = _keys(image, ("series", "time", "z"))
+    ranks = {spot: rank for rank, spot in enumerate(sorted(set(spots)))}
+    if len(ranks) == len(overlay) and len(axes) < 2:  # The same for every channel.
+        return [ranks[spot] for spot in spots]
+    raise FastexError(f"it has {_counted(overlay)}, but the image has {_counted(image)}")
+
+
+def _counted(places: Sequence[Place]) -> str:
+    sizes = ", ".join(f"{len(set(_keys(places, [axis])))} along {axis}" for axis in _varying(places))
+    return f"{len(places)} pages" + (f" ({sizes})" if sizes else "")
+
+
+def _check_geometry(overlay: Geometry | None, image: Geometry | None) -> None:
+    if overlay is None or image is None:
+        return
+    spacings = np.array([overlay.spacing, image.spacing])
+    if overlay.affine is None or image.affine is None:  # Then the units may differ.
+        spacings /= spacings[:, 2:]
+    if not np.allclose(*spacings, rtol=1e-3):
+        shown = (" × ".join(f"{side:.4g}" for side in one.spacing) for one in (overlay, image))
+        raise FastexError("its spacing is {}, and the image's {}: resample it to the image".format(*shown))
+    if overlay.affine is not None and image.affine is not None:
+        voxel = min(image.spacing)
+        if not np.allclose(
+            overlay.affine[:3, :3], image.affine[:3, :3], rtol=0, atol=1e-3 * max(image.spacing)
+        ):
+            raise FastexError("its orientation differs from the image's: reorient it to the image")
+        if not np.allclose(overlay.affine[:3, 3], image.affine[:3, 3], rtol=0, atol=0.1 * voxel):
+            raise FastexError("its origin differs from the image's: resample it to the image")
 
 
 def read_mask(path: str, shape: tuple[int, ...]) -> np.ndarray:
-    """Return the mask in a file, for one image of this shape."""
-    with contextlib.closing(OverlayReader(path, MASK)) as reader:
-        masks = reader.read(0, 1, shape)
-    assert masks is not None
-    return masks[0]
-
-
-def _read_mask(file: ImageFile, page: int) -> np.ndarray:
-    if file.format == "JPEG":  # compression leaves faint non-zero ripples outside every edge
-        greys = file.read(page, "luma")
-        return (greys if greys.ndim == 2 else greys.max(axis=2)) > greys.max() // 2
-    pixels = file.read(page, "uninverted")
-    if pixels.ndim == 2:
-        return pixels != 0
-    inside = np.logical_and(pixels[..., :3].any(axis=2), pixels[..., 3:].all(axis=2))
-    if file.mode == "P" and inside.all() and (indices := file.read(page, "numbers")).any():
-        return indices != 0  # drawn on a background that is not black
-    return inside
-
-
-def _read_labels(file: ImageFile, page: int) -> np.ndarray:
-    if file.format == "JPEG":
-        raise FastexError("JPEG compression changes labels: save it as PNG or TIFF")
-    pixels = file.read(page, "numbers")
-    if pixels.ndim == 2:
-        return pixels != 0 if file.mode == "1" else pixels
-    if (pixels[..., 1:3] != pixels[..., :1]).any():
-        raise FastexError("it is in colour: save the label numbers as a grey or palette image")
-    return pixels[..., 0]
+    mask = open_image(path, "mask").read(0).values[0]
+    check_fits(mask.shape, shape[:2])
+    return mask

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from fastex.inputs.levels import Frames
+from fastex.inputs.images import Axes, Failure, Images, Scene
 from fastex.inputs.sources.stamps import array_state, stamp_of
 
 TRAIN, TEST = 1, 2
@@ -15,7 +15,6 @@ ROLES = {
     **dict.fromkeys(("test", "testing"), TEST),
     **dict.fromkeys(("", "val", "valid", "validation"), 0),
 }
-NO_PAGE = -1
 
 
 def encode(texts: Iterable[str]) -> np.ndarray:
@@ -39,22 +38,6 @@ class Catalogue:
         return stamp_of([(name, array_state(array)) for name, array in arrays.items()])
 
 
-class Unit(NamedTuple):
-    """Images of one size from consecutive items, starting at `item`."""
-
-    item: int
-    page: int
-    images: np.ndarray
-    inside: np.ndarray | None
-    regions: np.ndarray | None
-
-
-class Failure(NamedTuple):
-    item: int
-    page: int
-    reason: str
-
-
 class Parcel(Protocol):
     """Some items of a source, in rising order. It can be pickled, and is read where it is computed."""
 
@@ -63,8 +46,8 @@ class Parcel(Protocol):
     def stamps(self) -> np.ndarray:
         """Return an int64 for each item, which changes with the item's name or content."""
 
-    def units(self, luma: bool) -> Iterator[Unit | Failure]:
-        """Read the items. With `luma`, 8-bit colour may come already turned to grey."""
+    def images(self, threads: int, in_windows: bool) -> Iterator[Images | Scene | Failure]:
+        """Read the items. With `in_windows`, a large image may come as a scene."""
 
 
 class Source(Protocol):
@@ -73,15 +56,19 @@ class Source(Protocol):
     description: str
     paths: list[str]  # files that the output must not replace
     pixels: int  # of a typical image
-    channel_count: int
+    axes: Axes
+    channels: tuple[str, ...]  # the names that `channels=` can choose from
+    types: tuple[str, ...]  # of the stored values, as far as a glance shows
     masked: bool
-    decodes: bool  # items are image files: slow under the GIL, and a bad one spoils only its own row
+    has_regions: bool
+    decodes: bool  # items are image files
+    fails_rows: bool  # a bad item spoils only its own row, rather than end the run
 
     def identity(self) -> Any:
         """Return JSON data that is equal when a run is given the same source again."""
 
-    def sample(self) -> Iterator[Frames]:
-        """Yield the fixed sample on which the grey range is judged."""
+    def check_unchanged(self) -> None:
+        """Raise if rows read since the source was opened may be of other data."""
 
     def parcels(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[Parcel]:
         """Cut the wanted items (None for all) into parcels of about `size`, for a cluster if `remote`."""

@@ -1,0 +1,199 @@
+"""The one check of the range, on each image and channel, over its measured pixels."""
+
+import math
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from fastex.engine import cropping
+from fastex.engine.batch import Batch
+from fastex.engine.computing import workspace
+from fastex.errors import FastexError
+from fastex.inputs.channels import Channel
+from fastex.inputs.images import Images, Unsuited, about, most_telling
+from fastex.inputs.ranges import Limits, Range, own_limits
+from fastex.inputs.rule import Rule, measured
+from fastex_kernels.loops import survey
+from fastex_kernels.loops.driver import DEPTH, HEIGHT, START, WIDTH
+
+# By an image's number: the error that refuses it, or the text that cautions against its rows.
+Verdicts = dict[int, FastexError | str]
+Findings = Iterator[tuple[int, FastexError | str]]
+
+FEW_LEVELS = 64  # With more, ordinary dark images would pass for ones that are binned already.
+_ROUNDING = 1e-6  # Filters and resizing leave floats this far outside 0..1.
+_MOST_CLIPPED = 0.25
+_NEAR_BLACK = 24  # In greys.
+_EIGHT_BIT_SCALES = ((0, 1), (0, 255), (0, 256))
+_OR_ELSE = "or percentiles such as ('1%', '99%')"
+
+
+def check(
+    rule: Rule, channels: list[Channel], images: Images, levels: Collection[int], part: bool = False
+) -> Verdicts:
+    """Judge a group's channels, given the first of its `images` and the levels that they are bound for.
+
+    Of a `part` of an image only that is judged which a single value can show.
+    """
+    verdicts: Verdicts = {}
+    for name, channel, given in zip(rule.names or [None], channels, rule.ranges, strict=True):
+        _check_type(rule, channel.dtype, max(channels, key=lambda one: one.dtype.itemsize).dtype, given)
+        where = "" if name is None else f"channel {name}: "
+        for image, verdict in _judge(rule, channel, given, images, levels, part):
+            if isinstance(verdict, str):
+                verdicts.setdefault(image, where + verdict)
+            elif not isinstance(verdicts.get(image), FastexError):
+                verdicts[image] = verdict if name is None else about(f"channel {name}", verdict)
+    return verdicts
+
+
+def refuse_any(verdicts: Verdicts, first: int, single: bool) -> None:
+    """Raise if an image is refused, where there is no row to fail. The images are numbered from `first`."""
+    errors = [
+        verdict if single else about(f"image {first + image}", verdict)
+        for image, verdict in sorted(verdicts.items())
+        if isinstance(verdict, FastexError)
+    ]
+    if errors:
+        raise most_telling(errors)
+
+
+def _check_type(rule: Rule, dtype: np.dtype, widest: np.dtype, given: Range) -> None:
+    """Refuse a type that shows the images to be on another scale than the range is for."""
+    own = "0 255 for 8 bits, 0 4095 for 12 or 0 16383 for 14"
+    if isinstance(given, tuple) and dtype.itemsize == 1 and given[1] - given[0] >= 1023:
+        raise Unsuited(
+            f"{dtype} values cannot fill the range {_shown(given)}, which is for deeper data: "
+            f"describe such images apart, with {_option((0, 255))}"
+        )
+    if not rule.types or given == "each" or given in _EIGHT_BIT_SCALES[1:]:
+        return
+    scales = [
+        kind.itemsize == 1 if isinstance(given, tuple) else kind == np.uint16
+        for kind in map(np.dtype, (widest, *rule.types))
+    ]
+    if scales[0] not in scales[1:]:
+        raise Unsuited(
+            f"it is {widest}, and the training images were {' or '.join(rule.types)}, which is another "
+            f"scale: convert it, or give its own value_range (--range LO HI, such as {own})"
+        )
+
+
+def _judge(
+    rule: Rule, channel: Channel, given: Range, images: Images, levels: Collection[int], part: bool
+) -> Findings:
+    dtype, is_own = channel.dtype, given in (None, "dtype")
+    limits = given if isinstance(given, tuple) else own_limits(dtype)
+    are_greys = is_own and limits == (0, 256)  # Each value has a grey of its own.
+    may_overflow = is_own and dtype not in (np.uint8, np.uint16, bool)
+    few = [] if part or given or not are_greys else [count for count in levels if count <= FEW_LEVELS]
+    may_crush = not (part or are_greys or dtype.kind == "b")
+    if not (may_overflow or few or may_crush):
+        return
+    stored = _by_sample(measured(channel, images), channel.samples)
+    if may_overflow:
+        yield from _overflowing(stored, dtype, 255 if are_greys else 1)
+    if few:
+        yield from _binned(stored, few)
+    if may_crush:
+        yield from _misfits(stored, dtype, given, limits, refuses=given is None or rule.is_inherited)
+
+
+def _by_sample(stored: Batch, samples: int) -> Batch:
+    """Unmixed colours as one image, three times as wide."""
+    if samples == 1:
+        return stored
+    frames = stored.frames.copy()
+    frames[:, [START, WIDTH]] *= samples
+    return Batch(stored.pixels, stored.masks.repeat(samples), frames)
+
+
+def _extremes(stored: Batch, images: np.ndarray | slice, finite: bool = True) -> np.ndarray:
+    boxes, frames, masks = cropping.uncropped(stored)
+    return cropping.extremes(stored, cropping.Crops(boxes[images], frames[images], masks), finite)
+
+
+def _overflowing(stored: Batch, dtype: np.dtype, top: int) -> Findings:
+    seen = _extremes(stored, slice(None), finite=False)
+    for image in np.flatnonzero((seen[:, 0] < -_ROUNDING) | (seen[:, 1] > top + _ROUNDING)).tolist():
+        better = _rounded(*_extremes(stored, slice(image, image + 1))[0])
+        problem = f"{dtype} values run from {_shown(seen[image])}, outside 0..{top}"
+        yield image, Unsuited(f"{problem}: give {_option(better)}, 'auto' {_OR_ELSE}", better[1] - better[0])
+
+
+def _binned(stored: Batch, levels: list[int]) -> Findings:
+    """Integers that are levels already would be binned a second time."""
+    frames = stored.frames
+    middles = (
+        frames[:, START]
+        + (frames[:, DEPTH] * frames[:, HEIGHT] // 2) * frames[:, WIDTH]
+        + frames[:, WIDTH] // 2
+    )
+    is_dark = stored.pixels[middles] <= max(levels)  # One bright pixel clears an image.
+    if len(stored.masks):
+        is_dark |= stored.masks[middles] == 0
+    if not is_dark.any():
+        return
+    dark = np.flatnonzero(is_dark)
+    for image, (low, high) in zip(dark.tolist(), _extremes(stored, dark).tolist(), strict=True):
+        count = min((count for count in levels if high <= count and high - low < count), default=0)
+        if count and low < high:
+            first = int(high == count)
+            yield (
+                image,
+                (
+                    f"values run from {_shown((low, high))}, as if they were levels already, but {count} "
+                    f"levels span 0..255: if they are, give {_option((first, first + count))}"
+                ),
+            )
+
+
+def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refuses: bool) -> Findings:
+    pairs = _extremes(stored, slice(None)) if given == "each" else np.array([limits])
+    # Smoothing a faint 8-bit texture gives floats that fall on few greys, and loses nothing by it.
+    was_eight_bit = dtype.kind == "f" and given != "each" and limits in _EIGHT_BIT_SCALES
+    noise = _ROUNDING * limits[1] if was_eight_bit else 0.0
+    values, findings = stored.pixels, np.zeros((len(stored), survey.FINDING))
+    works = workspace(survey.WORK, 1, survey.WORK.itemsize)
+    survey.survey[values.dtype].call(0, values, stored.masks, stored.frames, pairs, noise, works, findings)
+    if not findings.any():
+        return
+    crushed = findings[:, survey.GREYS] > 0
+    if was_eight_bit:
+        crushed &= findings[:, survey.BRIGHTEST] < _NEAR_BLACK
+    clipped = (findings[:, survey.CLIPPED] > _MOST_CLIPPED) & isinstance(given, tuple)
+    images = np.flatnonzero(crushed | clipped)
+    for image, seen in zip(images.tolist(), _extremes(stored, images).tolist(), strict=True):
+        share, greys, _, *bulk = findings[image].tolist()
+        used = _shown(pairs[min(image, len(pairs) - 1)])
+        if clipped[image]:
+            problem, better = f"the range {used} clips {share:.0%} of them", _rounded(*seen)
+        else:
+            problem, better = (
+                f"the range {used} puts most of them on {greys:.0f} of 256 greys",
+                _rounded(*bulk),
+            )
+        message = f"{dtype} values run from {_shown(seen)}, and {problem}: give {_option(better)} {_OR_ELSE}"
+        if refuses and isinstance(given, tuple):
+            message += ", or that range again if the image is only dark or bright"
+        yield image, Unsuited(message, better[1] - better[0]) if refuses else message
+
+
+def _rounded(low: float, high: float) -> Limits:
+    """Round numbers just outside these: for 12-bit data, 0 and 4095."""
+    if not low < high:
+        return (min(low, 0), max(high, 1)) if low == high else (0, 1)
+    if high - low >= 16:
+        unit = 2.0 ** (math.ceil(math.log2(high - low + 1)) - 2)
+        return low // unit * unit, (high // unit + 1) * unit - 1
+    unit = 10.0 ** (math.floor(math.log10(high - low)) - 1)
+    return math.floor(low / unit) * unit, math.ceil(high / unit) * unit
+
+
+def _shown(limits: Collection[float]) -> str:
+    return " to ".join(f"{limit + 0:.7g}" for limit in limits)
+
+
+def _option(limits: Limits) -> str:
+    low, high = (f"{limit + 0:.10g}" for limit in limits)
+    return f"value_range=({low}, {high}) (--range {low} {high})"
