@@ -8,7 +8,7 @@ import numpy as np
 
 from fastex.errors import FastexError
 from fastex.inputs.arrays import as_array, one_each
-from fastex.inputs.formats import is_image_name, stem_of
+from fastex.inputs.formats import is_image_name, reason_of, stem_of
 from fastex.inputs.sources.listing import Listing, marked_stem
 from fastex.inputs.sources.walk import composed, inside, walk
 
@@ -35,7 +35,10 @@ class _Folder:
     def __init__(self, path: str, image_root: str, what: str) -> None:
         self.path, self.what = path, what
         self.real, self.image_root = os.path.realpath(path), os.path.realpath(image_root)
-        self.found = walk(path)
+        try:
+            self.found = walk(path)
+        except OSError as error:
+            raise FastexError(f"cannot read {path}: {reason_of(error)}") from error
         self.plain: dict[str, list[str]] = {}
         self.marked: dict[str, list[str]] = {}
         for name in filter(is_image_name, self.found):
