@@ -7,6 +7,7 @@ import numpy as np
 
 ABSENT = -1
 RGB = ("R", "G", "B")
+GREY = ("0",)
 
 Purpose = Literal["image", "mask", "labels"]
 Window = tuple[slice, slice]  # Rows and columns, within the plane.
@@ -40,6 +41,7 @@ class Properties(NamedTuple):
     channels: tuple[str, ...] = ()  # The names along `Place.channel`.
     chunk: tuple[int, int] | None = None  # The stored tile or strip, if a window costs only its own.
     geometry: Geometry | None = None
+    is_turned: bool = False  # Whether an EXIF or TIFF orientation was applied to make it upright.
 
 
 class Plane(NamedTuple):

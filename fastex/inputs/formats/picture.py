@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastex.inputs.formats.base import Opened, check_size, named
-from fastex.inputs.formats.decoder import RGB, Plane, Properties, Window
+from fastex.inputs.formats.base import Opened, check_size
+from fastex.inputs.formats.decoder import GREY, RGB, Plane, Properties, Window
 from fastex.inputs.formats.planes import cropped, upright, upright_shape
 
 
@@ -16,9 +16,8 @@ from fastex.inputs.formats.planes import cropped, upright, upright_shape
 )  # The files of a data set are mostly alike, and a small one takes only microseconds.
 def _properties(shape: tuple[int, int], dtype: Any, is_colour: bool, orientation: int) -> Properties:
     check_size(*shape)
-    return Properties(
-        upright_shape(shape, orientation), np.dtype(dtype), RGB if is_colour else named(1), is_colour
-    )
+    shape, samples = upright_shape(shape, orientation), RGB if is_colour else GREY
+    return Properties(shape, np.dtype(dtype), samples, is_colour, is_turned=1 < orientation <= 8)
 
 
 class Picture(Opened):

@@ -3,14 +3,15 @@
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.formats.base import Opened, named
-from fastex.inputs.formats.decoder import Plane, Window
+from fastex.inputs.formats.base import Opened
+from fastex.inputs.formats.decoder import GREY, Plane, Window
+from fastex.inputs.formats.picture import Picture
 
 
 class _OneSample(Opened):
     def __init__(self, file: Opened) -> None:
         self._file = file
-        self.properties = file.properties._replace(samples=named(1), is_colour=False)
+        self.properties = file.properties._replace(samples=GREY, is_colour=False)
 
     def close(self) -> None:
         self._file.close()
@@ -32,11 +33,11 @@ class Mask(_OneSample):
 
 
 class Labels(_OneSample):
-    """The stored numbers, and 0 where they are not valid."""
+    """The stored numbers, transparent or not, and 0 for nodata."""
 
     def decode(self, plane: int, window: Window | None, threads: int) -> Plane:
         values, valid, is_colour = self._file.decode(plane, window, threads)
-        if valid is not None:
+        if valid is not None and not isinstance(self._file, Picture):  # A picture has no nodata.
             values = np.where(valid, values, values.dtype.type(0))
         if len(values) > 1 and (values[1:] != values[0]).any():
             fault = "it is in colour" if is_colour else f"it has {len(values)} bands"

@@ -23,10 +23,14 @@ _NETPBM_HEADER = re.compile(rb"P([2356])" + (_GAP + rb"(\d+)") * 3 + rb"\s")
 class _Whole(io.BytesIO):
     """Raises at its end, where Pillow would fill in the rest if the host set `LOAD_TRUNCATED_IMAGES`."""
 
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self.size = len(data)
+
     def read(self, size: int | None = -1) -> bytes:
-        if (data := super().read(size)) or not size:
-            return data
-        raise FastexError("damaged: the file is cut short")
+        if self.tell() >= self.size:
+            raise FastexError("damaged: the file is cut short")
+        return super().read(size)
 
 
 def _pillow_image(plugin: str, stream: io.BytesIO) -> Any:
@@ -56,7 +60,9 @@ def open_bmp(data: bytes, purpose: Purpose) -> Picture:
     header, columns, rows, bits, compression = _BMP_HEADER(data.ljust(34))
     if header >= 40 and not compression and (bits == 24 or (bits == 8 and purpose == "image")):
         check_size(abs(rows), columns)
-        return decoded(plane_of(imagecodecs.bmp_decode(data)))  # Several times as fast as Pillow.
+        pixels = imagecodecs.bmp_decode(data)  # Several times as fast as Pillow.
+        if bits == 24 or pixels.ndim == 2:  # It takes a palette for grey only if that is in order.
+            return decoded(plane_of(pixels))
     return decoded(pillow_plane("Bmp", data, purpose))
 
 

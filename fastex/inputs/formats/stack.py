@@ -1,6 +1,7 @@
 """A file whose library gives all its planes as one array."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import IO
 
@@ -10,6 +11,8 @@ from fastex.errors import FastexError
 from fastex.inputs.formats.base import Opened, check_size, guarded, named
 from fastex.inputs.formats.decoder import ABSENT, RGB, Geometry, Place, Plane, Properties, Window
 from fastex.inputs.formats.planes import cropped, plane_of
+
+_MOST_PLANES = 2**20
 
 
 class Stack(Opened):
@@ -40,12 +43,12 @@ class Stack(Opened):
             (at for at, axis in enumerate(axes) if axis not in "SYX"), key=lambda at: "TZC".find(axes[at])
         )
         self._order = [*outer, *(axes.index(axis) for axis in "YXS" if axis in axes)]
+        if not 0 < math.prod(shape[at] for at in outer) <= _MOST_PLANES:
+            raise FastexError(f"a volume must have 1 to {_MOST_PLANES:,} planes; its shape is {tuple(shape)}")
         self._indices = list(itertools.product(*(range(shape[at]) for at in outer)))
-        if not self._indices:
-            raise FastexError("the file holds no planes")
         long = [(number, axes[at]) for number, at in enumerate(outer) if shape[at] > 1]
         others = [number for number, axis in long if axis not in "CZT"]
-        per_series = len(self._indices) // int(np.prod([shape[outer[number]] for number in others]))
+        per_series = len(self._indices) // math.prod(shape[outer[number]] for number in others)
         places = []
         for page, index in enumerate(self._indices):
             along = {axis: index[number] for number, axis in long}

@@ -17,6 +17,7 @@ from fastex.inputs.formats.decoder import ABSENT, Geometry, Place
 
 REDUCED, MASK = 1, 4  # Bits of a page's subfile type.
 _NOT_THE_SPECIMEN = re.compile(r"(label|macro|overview|thumbnail)( image)?", re.IGNORECASE)
+_ONE_PLANE = re.compile(r'{"shape": \[\d+, \d+]}')
 _MICROMETRES = {"nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6, "Å": 1e-4, "pm": 1e-6, "inch": 25400, "in": 25400}
 
 
@@ -67,7 +68,7 @@ def layout_of(file: TiffFile, path: str) -> Layout:
             layout = _ome(file, count, os.path.basename(path))
         elif first.is_imagej:
             layout = _imagej(file, count)
-        elif first.shaped_description:
+        elif first.shaped_description and (count > 1 or not _ONE_PLANE.fullmatch(first.description)):
             layout = _shaped(file, count)
     return layout or _plain(file, count)
 
@@ -198,6 +199,9 @@ def _ome(file: TiffFile, count: int, name: str) -> Layout | None:
         root = ElementTree.fromstring(file.pages.first.description)
     except ElementTree.ParseError:
         return None
+    widths = {pixels.get("SizeX") for pixels in root.iterfind("{*}Image/{*}Pixels")}
+    if str(file.pages.first.imagewidth) not in widths:
+        return None
     images = root.findall("{*}Image")
     images = [image for image in images if not _NOT_THE_SPECIMEN.fullmatch(image.get("Name", ""))] or images
     files = {(link.text, link.get("FileName")) for link in root.iterfind(".//{*}TiffData/{*}UUID")}
@@ -209,7 +213,8 @@ def _ome(file: TiffFile, count: int, name: str) -> Layout | None:
         axes = pixels.get("DimensionOrder", "XYCZT")[:1:-1]
         sizes = {axis: int(pixels.get(f"Size{axis}", 1)) for axis in axes}
         listed = pixels.findall("{*}Channel")
-        sizes["C"] //= int(listed[0].get("SamplesPerPixel", 1)) if listed else 1
+        samples = listed[0].get("SamplesPerPixel") if listed else None
+        sizes["C"] = max(1, sizes["C"] // int(samples or file.pages.first.samplesperpixel))
         before = len(planes)
         for page, place in _ome_planes(pixels, sizes, own, count):
             if page >= count:
@@ -265,8 +270,6 @@ def _shaped(file: TiffFile, count: int) -> Layout | None:
     while number < count:
         page = page_at(file, number)
         shape, axes, is_truncated = shape_and_axes(page)
-        if count == 1 and len(shape) == 2:
-            return None
         length, rest = divmod(math.prod(shape), page.size)
         if rest or not length or (not is_truncated and number + length > count):
             return None

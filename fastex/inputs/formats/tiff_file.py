@@ -71,6 +71,7 @@ class Tiff(Opened):
             layout.channels,
             upright_shape(chunk, self._orientation) if in_parts else None,
             layout.geometry,
+            1 < self._orientation <= 8,
         )
 
     def close(self) -> None:
@@ -85,7 +86,7 @@ class Tiff(Opened):
             raise FastexError("damaged: the TIFF's pixels were never written")
         alone = stored.sample is not None
         alpha, is_doubtful = stated_alpha(page) if page.samplesperpixel > 1 and not alone else (None, False)
-        if is_doubtful and alpha is not None:
+        if is_doubtful and alpha is not None and self._purpose == "image":
             if self._alpha_is_true is None:  # Judged once, so that all planes have the same samples.
                 self._alpha_is_true = _holds_alpha(page, alpha)
             alpha = alpha if self._alpha_is_true else None

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from tifffile import TiffPage
+from tifffile import COMPRESSION, TiffPage
 
 from fastex.errors import FastexError
 from fastex.inputs.formats.base import guarded
@@ -94,6 +94,8 @@ def _read_chunks(
             with lock:
                 file.seek(offsets[index])
                 data = file.read(sizes[index])
+            if page.compression == COMPRESSION.JPEG and data.rfind(b"\xff\xd9") < 0:  # It would be padded.
+                raise FastexError("damaged: a JPEG tile or strip has no end")
             chunk = decode(data, index, jpegtables=tables)[0]
             assert chunk is not None
             top, left = max(-top, 0), max(-left, 0)

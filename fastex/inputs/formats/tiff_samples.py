@@ -8,7 +8,7 @@ from tifffile import PHOTOMETRIC, TiffPage
 
 from fastex.errors import FastexError
 from fastex.inputs.formats.base import named
-from fastex.inputs.formats.decoder import RGB, Plane, Purpose
+from fastex.inputs.formats.decoder import GREY, RGB, Plane, Purpose
 from fastex.inputs.formats.planes import as_rgb, both, through_palette
 
 _PREMULTIPLIED, _STRAIGHT = 1, 2  # Kinds of alpha.
@@ -82,7 +82,7 @@ class Samples:
         if self.is_colour:
             return RGB
         if self._count == 1:
-            return named(1)
+            return GREY
         items = re.findall(r"<Item ([^>]*)>([^<]*)", self._page.tags.valueof(_GDAL_METADATA, ""))
         described = {
             int(band[1]): html.unescape(html.unescape(text))  # GDAL escapes twice.
@@ -99,7 +99,7 @@ class Samples:
         if self._alpha is not None:
             opacity = values[self._alpha : self._alpha + 1]
             values = values[:-1] if self._alpha == self._count else np.delete(values, self._alpha, 0)
-            valid = both(None, opacity != 0)
+            valid = None if self._purpose == "labels" else both(None, opacity != 0)
             if _PREMULTIPLIED in self._page.extrasamples:
                 values = _straightened(values, opacity)
         if self._nodata is not None:

@@ -66,10 +66,7 @@ def open_nifti(stream: IO[bytes], path: str, purpose: Purpose) -> Stack:
 
 
 def open_nrrd(stream: IO[bytes], path: str, purpose: Purpose) -> Stack:
-    try:
-        nrrd = import_extra("nrrd", "volumes")
-    except FastexError as error:  # The package is not named as its module is.
-        raise FastexError(str(error).replace("nrrd", "pynrrd")) from error
+    nrrd = import_extra("nrrd", "volumes", "pynrrd")
     with open(path, "rb") as file:  # NumPy reads raw values only from a real file.
         header = nrrd.read_header(file)
         if "data file" in header or "datafile" in header:
