@@ -84,6 +84,7 @@ class Run:
 
     def _final_count(self, done: int) -> int:
         """Return the number of items that the table must have, if the source is still as it was."""
+        self.source.check_unchanged()
         count = done if self.source.count is None else self.source.count
         check_label_count(self.source, count)
         return count

@@ -1,14 +1,13 @@
 """Carry what a user added to a feature file over to its update."""
 
 import json
-import warnings
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastex.errors import FastexError, FastexWarning
+from fastex.errors import FastexError, warn
 from fastex.inputs.sources.source import encode
 from fastex.storing.hdf5 import edited
 from fastex.storing.layout import RUN_FIELDS, meta_path
@@ -58,10 +57,7 @@ def carry_additions(old: FileStore, new: FileStore) -> None:
         if shape and shape[:1] == count and name not in own and not _is_read_by_row(name)
     ]
     if by_row and not same_rows:
-        message = (
-            f"the rows of {old.path} have changed, but what you added ({first_few(by_row)}) is as it was"
-        )
-        warnings.warn(message, FastexWarning, stacklevel=2)
+        warn(f"the rows of {old.path} have changed, but what you added ({first_few(by_row)}) is as it was")
 
 
 def _members(file: Any) -> Iterator[str]:
@@ -106,8 +102,7 @@ def _make_room(name: str, path: str, target: Any) -> None:
         return
     if not _is_read_by_row(name):
         raise FastexError(f"{path} holds your own {name}, a name that the update needs: rename it")
-    message = f"{path} keeps the {name} that you wrote to it, in place of the source's"
-    warnings.warn(message, FastexWarning, stacklevel=2)
+    warn(f"{path} keeps the {name} that you wrote to it, in place of the source's")
     del target[name]
 
 

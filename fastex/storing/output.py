@@ -3,14 +3,13 @@
 import contextlib
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fastex.drafts import put_in_place
-from fastex.errors import FastexError, FastexWarning
+from fastex.errors import FastexError, warn
 from fastex.inputs.formats import is_image_name
 from fastex.inputs.sources.source import Catalogue
 from fastex.inputs.sources.stamps import file_state
@@ -90,8 +89,7 @@ class Output:
                     f"{self.path} has an unfinished run with {what}: finish that, give it up by deleting "
                     f"{self.journal.folder.name}, {OVERWRITE}"
                 )
-            message = f"another version of fastex left {self.path} unfinished, so its run starts afresh"
-            warnings.warn(message, FastexWarning, stacklevel=2)
+            warn(f"another version of fastex left {self.path} unfinished, so its run starts afresh")
         return before == self.task
 
     def unfinished(self, header: Header, stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,13 +1,12 @@
 """The finished file that a run brings up to date: which of its values serve, and that none is lost."""
 
 import json
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from fastex.errors import FastexError, FastexWarning
+from fastex.errors import FastexError, warn
 from fastex.inputs.sources.source import Catalogue
 from fastex.storing.cautions import read_cautions
 from fastex.storing.census import ranks
@@ -60,11 +59,9 @@ class Published:
         self.kept = [spec if current and then == now else None for spec, then, now in found]
         if stale := [spec for spec, _, _ in found if spec and spec not in self.kept]:
             version = self.store.attributes["/"]["fastex_version"]
-            warnings.warn(
+            warn(
                 f"{self.path} is from fastex {version}, whose values may differ from today's, "
-                f"so every row of {first_few(stale)} is computed again",
-                FastexWarning,
-                stacklevel=2,
+                f"so every row of {first_few(stale)} is computed again"
             )
 
     def locate(self, stamps: np.ndarray) -> np.ndarray:

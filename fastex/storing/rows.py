@@ -46,7 +46,7 @@ class Rows:
     values: list[np.ndarray]  # (R, F) for each descriptor; empty where only the index was asked for
     reasons: list[str]  # one for each failed row
     item_count: int  # an item may give no row, as a label image without labels does
-    cautions: list[str] = field(default_factory=list)  # why the range may not suit an image, without its name
+    cautions: list[str] = field(default_factory=list)  # why an image's values may mislead, without its name
 
     def take(self, kept: np.ndarray) -> "Rows":
         """Keep the rows of whole items that have not failed."""

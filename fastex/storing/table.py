@@ -118,7 +118,7 @@ class Table:
 
     @cached_property
     def cautions(self) -> Cautions:
-        """Why the grey range may not suit a row, by id. Its length and first entries cost little to read."""
+        """By id, why a row's values may mislead, as from an unsuited range. Its length costs no reading."""
         return Cautions(self._store)
 
     @property
@@ -126,7 +126,9 @@ class Table:
         """NumPy's names for the stored types of the rows that did not fail; empty if they are not known."""
         if (stored := self._store.attributes["/"].get("types")) is not None:
             return tuple(json.loads(stored))
-        return ("uint16",) if self.settings["value_range"] == "dtype" else ()  # all that format 1 tells
+        # Format 1 tells only whether uint16 was seen where no range was given; all else was on uint8's scale.
+        given = json.loads(self._store.attributes["run/stamps"]["request"]).get("value_range")
+        return () if given else ("uint16",) if self.settings["value_range"] == "dtype" else ("uint8",)
 
     @property
     def unseen(self) -> float:
@@ -181,7 +183,7 @@ class Table:
             "settings": ", ".join(
                 f"{key}={value!r}" for key, value in settings.items() if value is not False
             ),
-            "types": ", ".join(self.types),
+            "types": ", ".join(self.types) if "types" in root else "",
             "unseen": f"{100 * self.unseen:.3g}% of the pixels lie in no tile" if self.unseen else "",
             "classes": f"{len(classes)}: {shown}" if classes else "",
             "splits": ", ".join(roles[:_SHOWN]) + (f", {len(roles)} in all" if len(roles) > _SHOWN else ""),

@@ -118,3 +118,32 @@ def test_a_stack_among_images_is_not_passed_over_in_silence(stack):
 def test_a_pattern_of_label_images_is_refused(stack):
     done = fastex("extract in --regions in/bark/0000.png in/bark/0001.png -o f.h5")
     assert done.exit_code == 2 and "one folder or file" in done.stderr
+
+
+def test_info_and_a_rerun_say_what_the_first_run_saw(stack):
+    for number in (1, 4):
+        save(Path(f"deep/{number}.png"), stack[number].astype(np.uint16) * (2 + number))
+    for _ in range(2):
+        assert (
+            "Warning: 1.png#top=0#left=0"
+            in fastex("extract deep -o f.h5 -d lbp --range 0 255 --tile 10").stderr
+        )
+    shown = fastex("info f.h5").stdout
+    assert "uint16" in shown and "30.6% of the pixels lie in no tile" in shown and "8 rows, such as" in shown
+    assert "  4.png#top=0#left=0 and 3 other rows: " in shown
+
+
+def test_a_plate_keeps_its_columns_channels_and_settings(stack):
+    rows = ["in/bark/0000.png,in/bark/0001.png,E01,007", "in/sand/0003.png,in/sand/0004.png,E02,=1"]
+    Path("plate.csv").write_text("\n".join(["path:DNA,path:H2AX,well,=dose", *rows]))
+    line = (
+        "extract plate.csv -o f.h5 --channels H2AX,DNA --range DNA=0:300 --range H2AX=auto --nodata 0 -d lbp"
+    )
+    assert fastex(line).exit_code == fastex(f"{line} -d glcm").exit_code == 0
+    table = fx.load("f.h5")
+    assert [block.channel for block in table.blocks] == ["H2AX", "DNA"] * 2
+    settings = {key: value for key, value in table.settings.items() if key not in ("masked", "regions")}
+    assert np.array_equal(fx.extract("plate.csv", table.descriptors, **settings).values, table.values)
+    assert "2 cells" in fastex("export f.h5 f.csv").stdout
+    header, first, _ = Path("f.csv").read_text().splitlines()
+    assert ",well,'=dose,LBP():H2AX:" in header and ",E01,007," in first

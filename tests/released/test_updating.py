@@ -32,10 +32,11 @@ def moved(request, folder):
 
 def test_format_1_tells_what_it_can_of_what_format_2_adds():
     table = fx.load(HERE / "0.1.0-default.h5")
-    assert (table.types, table.unseen, table.cautions) == ((), 0, {})
+    assert (table.types, table.unseen, table.cautions) == (("uint8",), 0, {})
     assert table.blocks == (("LETRIST()", None, slice(0, 413), True),)
     assert fx.load(HERE / "0.1.0-uint16.h5").types == ("uint16",)
-    assert fx.load(HERE / "0.1.0-deep.h5")[fx.GLCM(levels=36)].shape == (4, 44)
+    deep = fx.load(HERE / "0.1.0-deep.h5")
+    assert deep.types == () and deep[fx.GLCM(levels=36)].shape == (4, 44)
 
 
 @pytest.mark.parametrize("descriptors", [None, "letrist", ["lbp", "letrist"]])

@@ -67,6 +67,7 @@ def test_every_well_of_a_plate_joins(tmp_path, monkeypatch):
     assert len(pd.read_csv("f.csv").merge(plate)) == 96
 
 
+@pytest.mark.filterwarnings("ignore:no rows for")
 def test_a_table_without_rows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fx.extract(noise(2, 9, 9), "lbp", regions=np.zeros((9, 9), int), out="f.h5")

@@ -71,6 +71,24 @@ def test_rows_are_counted_against_the_source(watch, monkeypatch, out, fault):
     assert not os.path.exists("f.h5")
 
 
+@pytest.mark.parametrize("out", [None, "f.h5"])
+def test_a_stack_replaced_after_its_last_image_was_read_gives_no_table(watch, monkeypatch, out):
+    np.save("in.npy", STACK)
+    compute = Job.rows
+
+    def then_replace(job, parcel, threads):
+        rows = compute(job, parcel, threads)
+        if parcel.items[-1] == 5:
+            np.save("in.npy", STACK[:5])
+        return rows
+
+    monkeypatch.setattr(Job, "rows", then_replace)
+    with pytest.raises(fx.FastexError, match=r"in\.npy changed"):
+        watch.run("in.npy", LBP, out=out)
+    assert not os.path.exists("f.h5")
+    assert np.array_equal(watch.run("in.npy", LBP, out=out).values, LBP(STACK[:5]))
+
+
 @pytest.mark.parametrize("change", ["cut", "fewer pages", "fewer tiles"])
 def test_no_update_leaves_an_image_fewer_rows(watch, tmp_path, change):
     pages = noise(20, 32, 32)
@@ -91,6 +109,7 @@ def test_no_update_leaves_an_image_fewer_rows(watch, tmp_path, change):
     assert np.array_equal(watch.run("pages.tif", LBP, out="f.h5", tile=16).values, values)
 
 
+@pytest.mark.filterwarnings("ignore:no rows for")
 def test_an_emptied_label_image_drops_its_rows_only_when_asked(watch, tmp_path):
     for name in ("in/a.png", "in/b.png", "labels/a.png", "labels/b.png"):
         save(tmp_path / name, np.ones((9, 9), np.uint8))
