@@ -2,10 +2,12 @@
 
 import os
 
+import numpy as np
 import pytest
 
 import fastex as fx
 from fastex.inputs.sources.manifest import list_manifest
+from tests.files import noise, save
 
 
 @pytest.fixture
@@ -70,3 +72,15 @@ def test_files_that_are_only_text_get_a_warning(listed, title, name):
 def test_faults_are_named(listed, text, message):
     with pytest.raises(fx.FastexError, match=message):
         listed(text)
+
+
+def test_a_row_for_each_region_with_its_channels_and_well(tmp_path):
+    images, labels = noise(2, 12, 24), np.repeat([[1] * 12 + [2] * 12], 12, axis=0).astype(np.uint8)
+    for name, pixels in zip(("d.png", "h.png", "n.png"), (*images, labels), strict=True):
+        save(tmp_path / name, pixels)
+    (tmp_path / "m.csv").write_text("path:DNA,path:H2AX,regions,well,region\nd.png,h.png,n.png,E01,north\n")
+    table = fx.extract(tmp_path / "m.csv", "lbp", out=tmp_path / "f.h5")
+    assert table.meta["region"].tolist() == [1, 2] and table.meta["well"].tolist() == ["E01"] * 2
+    assert table.meta["manifest_region"].tolist() == ["north"] * 2
+    expected = [np.hstack([fx.LBP()(image, labels == label) for image in images]) for label in (1, 2)]
+    assert np.array_equal(table.values, expected)

@@ -4,12 +4,14 @@ import glob
 import os
 import random
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fastex as fx
+from fastex.cli import main
 from fastex.inputs.sources.listing import Listing, list_glob
 from fastex.inputs.sources.matching import MASK, match_overlays
 from fastex.inputs.sources.opening import open_source
@@ -170,3 +172,58 @@ def test_a_wrong_root_is_refused(tmp_path):
     ):
         with pytest.raises(fx.FastexError, match=message):
             open_source(given, root=root)
+
+
+@posix
+def test_a_pipe_and_an_unreadable_folder_are_failed_rows(tmp_path, source, monkeypatch):
+    stack, scandir = photo_folder(tmp_path), os.scandir
+    os.mkfifo(tmp_path / "bark" / "pipe.png")
+    os.mkfifo(tmp_path / "bark" / "pipe.log")
+    touch(tmp_path, "sand/locked/a.png")
+
+    def refuse(folder):  # Permissions would not stop an administrator.
+        if Path(folder).name == "locked":
+            raise PermissionError(13, "Permission denied")
+        return scandir(folder)
+
+    given = source()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refuse)
+        table = fx.extract(given, LBP)
+    assert list(table.errors) == ["bark/pipe.png", "sand/locked"]
+    assert "a pipe" in table.errors["bark/pipe.png"] and "denied" in table.errors["sand/locked"].lower()
+    assert np.array_equal(table.values[~table.failed], LBP(stack))
+
+
+@posix
+def test_a_pipe_that_is_named_is_not_opened(tmp_path):
+    save(tmp_path / "a.png", noise(9, 9))
+    os.mkfifo(tmp_path / "b.png")
+    (tmp_path / "m.csv").write_text("path\na.png\nb.png\n")
+    for given in (tmp_path / "m.csv", [tmp_path / "a.png", tmp_path / "b.png"], tmp_path / "b.png"):
+        assert "a pipe" in fx.extract(given, LBP).errors["b.png"]
+
+
+@pytest.mark.parametrize("patterns", [["in/*/*.png"], ["in/bark/*.png", "in/sand/*.png"]])
+def test_a_glob_resumes_on_windows(tmp_path, monkeypatch, patterns):
+    windows = types.SimpleNamespace(**{**vars(os), "name": "nt"})
+    for module in ("click.core", "fastex.cli"):
+        monkeypatch.setattr(f"{module}.os", windows)
+    monkeypatch.setattr(sys, "argv", ["fastex", "extract", *patterns, "-d", "lbp", "-o", "f.h5"])
+    monkeypatch.chdir(tmp_path)
+    photo_folder(tmp_path / "in")
+    main(standalone_mode=False)
+    save(tmp_path / "in" / "sand" / "new.png", noise(9, 9))
+    main(standalone_mode=False)
+    assert fx.load("f.h5").ids.tolist() == [*NAMES, "sand/new.png"]
+
+
+def test_masks_are_found_from_a_root(tmp_path):
+    image, mask = noise(20, 20), np.tri(20, dtype=bool)
+    save(tmp_path / "in/bark/a.png", image)
+    save(tmp_path / "masks/bark/a.png", mask)
+    save(tmp_path / "beside/bark/a.png", image)
+    save(tmp_path / "beside/bark/a_mask.png", mask)
+    for root, masks in (("in", "masks"), ("beside", "beside"), ("beside", "beside/bark")):
+        table = fx.extract(tmp_path / root / "bark", LBP, masks=tmp_path / masks, root=tmp_path / root)
+        assert table.ids.tolist() == ["bark/a.png"] and np.array_equal(table.values, [LBP(image, mask)])
