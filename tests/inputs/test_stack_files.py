@@ -14,7 +14,9 @@ import xarray as xr
 import zarr
 
 import fastex as fx
-from fastex.inputs.sources.stack_files import by_path, open_stack, watch
+from fastex.extraction.job import Job
+from fastex.inputs.sources.opening import open_source
+from fastex.inputs.sources.stack_files import by_path, open_stack
 from tests.files import noise
 
 LBP = fx.LBP()
@@ -88,7 +90,7 @@ def test_a_virtual_dataset_needs_all_its_sources(damage):
     with h5py.File("in/v.h5") as file:
         for given in (source, nested, opened, file["images"], da.from_array(file["images"])):
             with pytest.raises(fx.FastexError, match=r"b\.h5"):
-                watch(given if not isinstance(given, str) else open_stack(given))()
+                fx.extract(given, LBP)
     with pytest.raises(fx.FastexError, match=r"b\.h5"):
         fx.extract(source, LBP, out="f.h5")
     assert np.array_equal(fx.load("f.h5").values, LBP(STACK))
@@ -123,6 +125,8 @@ def test_blosc_is_read_or_the_message_says_what_to_install():
     write("a.h5", STACK // 64, **hdf5plugin.Blosc())
     code = """
 import sys
+from fastex.extraction.job import Job
+from fastex.inputs.sources.opening import open_source
 from fastex.inputs.sources.stack_files import open_stack
 sys.modules["hdf5plugin"] = None
 try:
@@ -149,7 +153,7 @@ print(open_stack("a.h5:/images")[:].sum())
 )
 def test_a_zarr_store_is_read_from_any_folder_and_missed_when_gone(open_array):
     xr.Dataset({"images": (("n", "y", "x"), STACK)}).to_zarr("s.zarr")
-    stand_in, check = by_path(open_array()), watch(open_array())
+    stand_in, check = by_path(open_array()), open_source(open_array()).check_unchanged
     os.mkdir("elsewhere")
     os.chdir("elsewhere")
     check()
@@ -158,3 +162,19 @@ def test_a_zarr_store_is_read_from_any_folder_and_missed_when_gone(open_array):
     for use in (check, lambda: np.asarray(stand_in[1:5])):
         with pytest.raises(fx.FastexError, match="cannot find the zarr array"):
             use()
+
+
+def test_a_store_that_goes_during_a_run_publishes_nothing(monkeypatch):
+    array, rows = zarr.create_array("s.zarr", data=STACK), Job.rows
+    monkeypatch.setattr(Job, "rows", lambda *arguments: shutil.rmtree("s.zarr") or rows(*arguments))
+    with pytest.raises(fx.FastexError, match="cannot find the zarr array"):
+        fx.extract(array, LBP, out="f.h5")
+    assert not os.path.exists("f.h5")
+
+
+def test_a_single_image_is_checked_too():
+    with h5py.File("v.h5", "w") as file:
+        layout = h5py.VirtualLayout((9, 9), np.uint8)
+        layout[:] = h5py.VirtualSource("gone.h5", "image", (9, 9))
+        with pytest.raises(fx.FastexError, match=r"gone\.h5"):
+            fx.extract(file.create_virtual_dataset("image", layout), LBP)

@@ -17,7 +17,7 @@ from fastex.inputs.images import Axes, Failure, Images, spread
 from fastex.inputs.layouts import Layout
 from fastex.inputs.sources.matching import LABELS
 from fastex.inputs.sources.source import Catalogue, Source
-from fastex.inputs.sources.stack_files import FileStack, by_path, is_locked
+from fastex.inputs.sources.stack_files import FileStack, by_path, is_locked, stores_of
 from fastex.inputs.sources.stamps import array_state, checksums, mix, stamp_of
 
 _LARGEST_CHUNK = 2**27  # bytes
@@ -80,9 +80,8 @@ class StackSource:
         self.description = f"a stack of shape {tuple(map(int, stack.stack.shape))}"
         if named:
             self.description = named.path + (f":{named.dataset}" if named.dataset else "")
-        self.paths = [
-            layer.path for layer in map(by_path, [named, *self.layers]) if isinstance(layer, FileStack)
-        ]
+        self.stores = stores_of(named, *self.layers)
+        self.paths = [store.path for store in self.stores if isinstance(store, FileStack)]
 
     def identity(self) -> Any:
         if self.named:
@@ -90,9 +89,8 @@ class StackSource:
         return _sampled_identity(self, self.stack.count)
 
     def check_unchanged(self) -> None:
-        for layer in (self.named, *self.layers):
-            if isinstance(layer, FileStack):
-                layer.check_unchanged()
+        for store in self.stores:
+            store.check_unchanged()
 
     def parcels(self, wanted: np.ndarray | None, size: int, remote: bool) -> Iterator[StackParcel]:
         afar = [remote and not is_locked(layer) for layer in self.layers]  # read by the workers

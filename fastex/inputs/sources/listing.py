@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.formats import is_image_name, stem_of  # noqa: F401
+from fastex.inputs.formats import stem_of
 from fastex.inputs.sources.source import ROLES, TEST, TRAIN
 from fastex.inputs.sources.walk import NOT_A_FILE, Found, composed, inside, is_special, look_up, walk
 

@@ -4,12 +4,11 @@ import csv
 import os
 import posixpath
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
-from fastex.errors import FastexError, FastexWarning
+from fastex.errors import FastexError, warn
 from fastex.inputs.formats import is_image_name
 from fastex.inputs.sources.listing import Listing
 from fastex.inputs.sources.source import ROLES
@@ -133,7 +132,7 @@ def _listing(header: _Header, columns: list[Sequence[str]], root: str) -> Listin
     if "path" not in header.places:
         listing.channels = {name: images[place] for place, name in header.channels.items()}
     elif header.channels:
-        _warn("beside a 'path' column, those named 'path:…' are only text: give that one a channel name too")
+        warn("beside a 'path' column, those named 'path:…' are only text: give that one a channel name too")
     own = {key: columns[place] for key, place in header.places.items() if any(columns[place])}
     if "label" in own:
         listing.labels = list(map(composed, own["label"]))
@@ -155,10 +154,6 @@ def _tidy(name: str) -> str:
     return posixpath.normpath(name.replace("\\", "/"))
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, FastexWarning, stacklevel=2)
-
-
 def _regions_place(header: _Header, columns: list[Sequence[str]]) -> int | None:
     """A column of that name that names no picture is about something else, such as parts of a brain."""
     places = [
@@ -170,7 +165,7 @@ def _regions_place(header: _Header, columns: list[Sequence[str]]) -> int | None:
     if len(plural) > 1:
         raise FastexError("there are two 'regions' columns")
     if places and not plural:
-        _warn("the 'region' column is only text: name it 'regions' for a row per label of those images")
+        warn("the 'region' column is only text: name it 'regions' for a row per label of those images")
     return plural[0] if plural else None
 
 

@@ -15,7 +15,7 @@ from fastex.inputs.sources.listing import Listing, list_folder, list_glob, list_
 from fastex.inputs.sources.manifest import list_manifest
 from fastex.inputs.sources.outex import list_suite, problem_folders
 from fastex.inputs.sources.source import Source
-from fastex.inputs.sources.stack_files import open_stack
+from fastex.inputs.sources.stack_files import open_stack, stores_of
 from fastex.inputs.sources.stamps import stamp_of
 
 
@@ -39,6 +39,7 @@ def open_source(
         return _open_files(given, masks, regions, root, axes)
     if root is not None:
         raise FastexError("root is the folder that image files are named from, but these images are numbered")
+    stores_of(source, masks, regions)  # Now, since a single image is loaded as it is opened.
     return open_arrays(source, masks, regions, axes)
 
 

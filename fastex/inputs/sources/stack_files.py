@@ -5,7 +5,6 @@ import mmap
 import os
 import re
 import socket
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -176,13 +175,7 @@ def by_path(stack: Any) -> Any:
     return anchored(stack)
 
 
-def watch(stack: Any) -> Callable[[], None]:
-    """Return a check that raises if the files behind any stack have gone or changed since this call."""
-    stand_ins = [by_path(each) for each in (stack, *graph_inputs(stack).values())]
-
-    def check() -> None:
-        for stand_in in stand_ins:
-            if isinstance(stand_in, FileStack | ZarrStack):
-                stand_in.check_unchanged()
-
-    return check
+def stores_of(*stacks: Any) -> list[FileStack | ZarrStack]:
+    """Return the stored stacks that these arrays read from. Refuse if values of one are missing."""
+    found = (by_path(each) for stack in stacks for each in (stack, *graph_inputs(stack).values()))
+    return [store for store in found if isinstance(store, FileStack | ZarrStack)]
