@@ -58,8 +58,8 @@ class StackParcel:
         images, masks, regions = map(_loaded, self.layers)
         step = len(images) if regions is None else 1  # Each label image is searched by itself.
         for start in range(0, len(images), step):
-            overlays = (None if layer is None else layer[start : start + step] for layer in (masks, regions))
-            yield self.layout.images(images[start : start + step], *overlays, int(self.items[start]))
+            mask, labels = (None if one is None else one[start : start + step] for one in (masks, regions))
+            yield self.layout.images(images[start : start + step], mask, labels, int(self.items[start]))
 
 
 class StackSource:
@@ -74,7 +74,7 @@ class StackSource:
             stack.image_bytes,
         )
         dtype = getattr(stack.stack, "dtype", None)
-        self.types = (dtype.name,) if isinstance(dtype, np.dtype) else ()
+        self.types: tuple[str, ...] = (dtype.name,) if isinstance(dtype, np.dtype) else ()
         self.layers = [stack.stack, stack.masks, stack.spread_over(regions, LABELS)]
         self.catalogue = Catalogue()
         self.description = f"a stack of shape {tuple(map(int, stack.stack.shape))}"
