@@ -1,32 +1,100 @@
-"""GLCM's measures in a window around every pixel."""
+"""`GLCM.map`: the measures in a window around every pixel of an array."""
 
 from typing import Any
 
 import numpy as np
 
-from fastex.descriptors.parameters import whole
+from fastex.descriptors.lazy_maps import map_lazily
+from fastex.descriptors.mapper import Mappable, Mapper
 from fastex.engine.batch import MAX_PIXELS
-from fastex.engine.windows import Windows
 from fastex.errors import FastexError
-from fastex.inputs.grey import grey_image
-from fastex_kernels.glcm import map as glcm_map
+from fastex.inputs.arrays import as_array, as_image, one_image
+from fastex.inputs.calls import axes_of
+from fastex.inputs.channels import Channels
+from fastex.inputs.images import ChannelAxis
+from fastex.inputs.layouts import Layout, layout_of
+from fastex.inputs.ranges import ValueRange
+from fastex.inputs.rule import make_rule
+
+_PLACING = ("crs", "transform", "res", "grid_mapping")  # The attributes that are as true of a map.
 
 
 def map_image(
-    glcm: Any, image: Any, window: int, mask: Any = None, value_range: Any = None, threads: int | None = None
-) -> np.ndarray:
-    window = whole("window", window, 1, glcm_map.MAX_WINDOW)
-    if window % 2 == 0 or window < max(glcm.min_size):
+    self: Mappable,
+    image: Any,
+    window: int,
+    mask: Any = None,
+    *,
+    value_range: ValueRange = None,
+    channels: Channels = "luma",
+    channel_axis: ChannelAxis = "auto",
+    nodata: float | None = None,
+    threads: int | None = None,
+) -> Any:
+    """The measures of the square window around every pixel of one image.
+
+    Parameters
+    ----------
+    image : a NumPy or Dask array, or an xarray DataArray.
+    window : the window's side; odd, and at most 511. The image's edges, the mask and nodata cut it.
+    mask : non-zero inside. A pixel outside still has a value if its window holds a pair.
+    value_range, channels, channel_axis, nodata, threads : as in the descriptor's call.
+
+    Returns
+    -------
+    float32 of shape (H, W, F), with F bands for each channel. It is NaN where a window holds no pair, and
+    where the image has no data. A Dask array gives a lazy one, and a DataArray one with named bands.
+
+    >>> fx.GLCM(offsets=[(0, 1)], measures="contrast").map(np.array([[0, 2, 2]], np.uint8), 3).tolist()
+    [[[4.0], [2.0], [0.0]]]
+    """
+    axes = axes_of(2, channel_axis, channels)
+    is_labelled = hasattr(image, "dims") and hasattr(image, "coords")
+    if not is_labelled and not hasattr(image, "numblocks"):
+        image = as_image(image)
+    pixels = _pixels_of(image) if is_labelled else image
+    is_lazy = hasattr(pixels, "numblocks")
+    # A map takes no stack, so an xarray's bands are channels even if none are asked for.
+    has_bands = is_labelled and axes.channels == "luma" and image.shape[-1:] not in ((3,), (4,))
+    asked = axes._replace(channels="each") if has_bands else axes
+    layout = layout_of(image, asked, True, np.inf if is_lazy else MAX_PIXELS)
+    mapper = Mapper(
+        self, window, make_rule(axes.channels, layout.channels, value_range, nodata), layout.sides
+    )
+    if hasattr(mask, "dims"):  # By name, since its axes may come in another order.
+        order = [name for name in getattr(image, "dims", ()) if name in mask.dims]
+        mask = mask.transpose(*order, ...).data
+    bands = (map_lazily if is_lazy else _map_now)(mapper, layout, pixels, mask, threads)
+    return _labelled(bands, mapper.names, image, layout) if is_labelled else bands
+
+
+def _map_now(mapper: Mapper, layout: Layout, pixels: np.ndarray, mask: Any, threads: int | None) -> Any:
+    if np.prod(layout.sides) * len(mapper.names) > 4 * MAX_PIXELS:
         raise FastexError(
-            f"window must be odd and at least {max(glcm.min_size) | 1} for {glcm}, not {window}"
+            f"a map of {len(mapper.names)} bands would pass 32 GiB: use Dask, `fastex map` or fewer bands"
         )
-    grey, inside = grey_image(image, mask, value_range)
-    if grey.size * len(glcm.names) > 4 * MAX_PIXELS:
-        raise FastexError(
-            f"a map of {len(glcm.names)} bands would pass 32 GiB: map the image in parts, or use fewer"
-        )
-    request = glcm._request()
-    merged = len(glcm.offsets or range(4)) if glcm.pool == "merged" else 1
-    out = np.empty((*grey.shape, len(glcm.names)), np.float32)
-    Windows(request, glcm._measures, merged, window, grey.shape).fill(out, (0, 0, 0), grey, inside, threads)
-    return out
+    image = one_image(pixels, layout, None if mask is None else as_array(mask), None, 0)
+    mapper = mapper.settled(lambda task: [task([image])])
+    return mapper.bands(mapper.greys(image), (0, 0), layout.sides, threads)
+
+
+def _pixels_of(labelled: Any) -> Any:
+    """An xarray's values. Unless it was opened as masked, it only declares its nodata."""
+    pixels, nodata = labelled.data, labelled.attrs.get("_FillValue")
+    if nodata is None or np.isnan(nodata):
+        return pixels
+    if hasattr(pixels, "numblocks"):
+        return pixels.map_blocks(np.ma.masked_equal, nodata)
+    return np.ma.masked_equal(pixels, nodata)
+
+
+def _labelled(bands: Any, names: tuple[str, ...], image: Any, layout: Layout) -> Any:
+    if layout.channel_axis is not None:
+        image = image.isel({image.dims[layout.channel_axis]: 0}, drop=True)
+    coordinates = {**image.coords, "band": list(names)}
+    attributes = {name: image.attrs[name] for name in _PLACING if name in image.attrs}
+    labelled = type(image)(bands, coordinates, (*image.dims, "band"), attrs=attributes)
+    labelled.encoding = {name: image.encoding[name] for name in _PLACING if name in image.encoding}
+    labelled.encoding["_FillValue"] = np.nan
+    labelled.name = "texture"
+    return labelled

@@ -57,13 +57,10 @@ def _count_tables(most: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Windows:
-    """The measures of a request in every window of one image, whose blocks may come one by one.
-
-    `merged` consecutive offsets make one matrix.
-    """
+    """The measures of a request in every window of one image, whose blocks may come one by one."""
 
     def __init__(
-        self, request: dict[str, Any], measures: Sequence[str], merged: int, window: int, shape: Sequence[int]
+        self, request: dict[str, Any], measures: Sequence[str], window: int, shape: Sequence[int]
     ) -> None:
         self._offsets = len(request["offsets"])
         # Past the image's far side a window gains nothing.
@@ -71,7 +68,7 @@ class Windows:
         self.reach: list[int] = np.minimum(window // 2, np.maximum(shape, longest)).tolist()
         needed = {rows.PAIRS}.union(*(_NEEDS[measure] for measure in measures))
         histograms = sum(row >= rows.CELL_BITS for row in needed)
-        most = merged * window**2
+        most = request["merged"] * window**2
         self._most_counted = most if histograms else 0
         self._planes = 1 + (GREATER if rows.MARGINAL_BITS in needed else CELL if histograms else SUM)
         self._cost = self._offsets * (1 + histograms * self.reach[0])  # For each pixel, as if in pixels.
@@ -79,8 +76,7 @@ class Windows:
         weights = [weight(np.arange(256.0), request["levels"]) for weight in rows.WEIGHTS.values()]
         self._plan = pack(
             PLAN,
-            request={**request, "pooled": 1} if merged > 1 else request,
-            merged=merged,
+            request=request,
             reach=self.reach,
             piece_height=self._piece_height,
             is_needed=[row in needed for row in range(max(needed) + 1)],

@@ -2,15 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import fastex as fx
-from fastex.plotting.maps import map_figure
+from fastex.plotting.maps import Preview
 from tests.files import noise, save
 from tests.learning.photos import refusal, run
-
-tifffile = pytest.importorskip("tifffile")
-pytest.importorskip("matplotlib")
 
 IMAGE = noise(20, 26)
 SPEC = "GLCM(levels=32, measures=('contrast',), pool='mean')"
@@ -25,7 +23,7 @@ def image(tmp_path, monkeypatch):
 
 def test_the_bands_are_named_and_equal_the_python_call():
     glcm = fx.GLCM(levels=32, pool="mean")
-    assert "11 bands of 20×26" in run("map", "in.png", "-o", "m.tif").stdout
+    assert "11 bands of 20×26, not georeferenced" in run("map", "in.png", "-o", "m.tif").stdout
     with tifffile.TiffFile("m.tif") as file:
         assert len(file.pages) == 1 and file.shaped_metadata[0]["bands"] == list(glcm.names)
         bands = file.asarray()
@@ -51,8 +49,25 @@ def test_a_picture_alone_replaces_nothing_unasked():
 
 
 def test_the_picture_says_when_it_leaves_bands_out():
-    figure = map_figure(IMAGE, np.full((20, 26, 30), np.nan), [f"b{n}" for n in range(30)], "title")
+    figure = Preview((20, 26), [f"b{n}" for n in range(30)]).figure("title")
     assert "first 23 of 30" in figure.get_suptitle()
+
+
+def test_the_picture_is_thinned_evenly_across_tiles():
+    greys = noise(1300, 700)
+    preview = Preview(greys.shape, ["half"])
+    for top, left in np.ndindex(6, 3):
+        tile = greys[256 * top :, 256 * left :][:256, :256]
+        preview.add(256 * top, 256 * left, tile[..., None] / 2, tile, np.ones(tile.shape, bool))
+    np.testing.assert_array_equal(preview.panels, greys[::3, ::3, None] / [1, 2])
+
+
+def test_pages_are_mapped_only_as_channels():
+    pages = noise(5, 20, 26)
+    tifffile.imwrite("pages.tif", pages)
+    assert "5 images" in refusal("map", "pages.tif", "-o", "m.tif")
+    run("map", "pages.tif", "-o", "m.tif", "-d", SPEC, "--channel-axis", 0, "--channels", 2)
+    np.testing.assert_array_equal(tifffile.imread("m.tif"), CONTRAST.map(pages[2], 7))
 
 
 @pytest.mark.parametrize(
@@ -65,8 +80,10 @@ def test_the_picture_says_when_it_leaves_bands_out():
         ("in.png --plot in.png --overwrite", "cannot be replaced", 1),
         ("in.png -o m.tif -d lbp", "only GLCM", 1),
         ("in.png -o m.tif --window 4", "odd", 1),
+        ("in.png -o m.tif --channels 4", "no channel", 1),
+        ("in.png -o m.tif -d GLCM(ndim=3)", "volumes", 1),
         ("in.png -o m.tif --mask gone.png", "mask gone.png", 1),
-        ("gone.png -o m.tif", "cannot read gone.png", 1),
+        ("gone.png -o m.tif", "cannot map gone.png", 1),
     ],
 )
 def test_a_refusal_writes_nothing(line, message, status):

@@ -74,7 +74,7 @@ def test_a_measure_alone_equals_its_band_among_all(measure):
     assert_array_equal(alone, bands[..., draws.MEASURES.index(measure) :: len(draws.MEASURES)])
 
 
-@pytest.mark.parametrize("pool", ["mean"])
+@pytest.mark.parametrize("pool", ["mean", "merged"])
 def test_the_largest_window_on_the_extremes_of_grey(pool):
     rng = draws.seeded("largest window")
     image = np.where(rng.random((520, 515)) < 0.999, 255, 0).astype(np.uint8)
@@ -85,3 +85,29 @@ def test_the_largest_window_on_the_extremes_of_grey(pool):
     assert_map_equals_windows(
         fx.GLCM(measures=draws.MEASURES, pool=pool), image[:9, :14] ^ np.eye(9, 14, dtype=np.uint8), 511
     )
+
+
+@pytest.mark.parametrize("offsets", [None, [(0, 2), (-1, 1), (3, 0)]])
+def test_merged_matrices_and_levels_from_one(offsets):
+    rng = draws.seeded("merged")
+    image = draws.image(rng, (13, 17))
+    parameters = {
+        "levels": 6,
+        "measures": draws.MEASURES,
+        "offsets": offsets,
+        "pool": "merged",
+        "first_level": 1,
+    }
+    assert_map_equals_windows(fx.GLCM(**parameters), image, 5, draws.mask(rng, image.shape))
+    expected = reference.describe("GLCM", image[4:9, 4:9], **parameters)
+    assert_allclose(fx.GLCM(**parameters).map(image, 5)[6, 6], expected, 1e-5, 1e-6)
+
+
+def test_map_refuses_volumes_and_more_merged_pairs_than_it_can_count():
+    image = np.zeros((9, 9), np.uint8)
+    with pytest.raises(fx.FastexError, match="volumes"):
+        fx.GLCM(ndim=3).map(image, 3)
+    glcm = fx.GLCM(offsets=[(down, across) for down in range(1, 5) for across in range(4)], pool="merged")
+    with pytest.raises(fx.FastexError, match="at most 255"):
+        glcm.map(image, 257)
+    assert np.isfinite(glcm.map(image, 255)).all()

@@ -9,6 +9,7 @@ import numpy as np
 import tifffile
 
 from fastex.errors import FastexError
+from fastex.inputs.formats.base import guarded
 
 _SCALE, _TIE_POINTS, _TRANSFORMATION, _KEYS, _RPC = 33550, 33922, 34264, 34735, 50844
 _GEOTIFF_TAGS = (_SCALE, _TIE_POINTS, _TRANSFORMATION, _KEYS, 34736, 34737, _RPC)
@@ -26,11 +27,15 @@ class Georeference(NamedTuple):
     aux_xml: bytes = b""
     left_out: tuple[str, ...] = ()  # Side files that may place the image, and that are not read.
 
+    @property
+    def is_placed(self) -> bool:
+        return bool(self.tags or self.aux_xml)
+
 
 def read_georeference(path: str) -> Georeference:
     """Gather an image's tags, its .aux.xml, its world file and that file's .prj, in GDAL's order of rank."""
     stem, suffix = os.path.splitext(path)
-    tags, auxiliary = _read_tags(path), _read_aux_xml(_beside(path, ".aux.xml"))
+    tags, auxiliary = guarded(_read_tags, path), _read_aux_xml(_beside(path, ".aux.xml"))
     world = _beside(stem, f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld")
     is_placed = tags.keys() & {_TIE_POINTS, _TRANSFORMATION} or auxiliary.find("GeoTransform") is not None
     if world and not is_placed:

@@ -16,13 +16,13 @@ from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import claim_range
 from fastex_kernels.loops.slabs import divide_up
+from fastex_kernels.simd import load, store, where
 
 MAX_WINDOW = 511
 PIECE_WIDTH = 256
 
 PLAN = layout(
     request=REQUEST,
-    merged=np.int64,  # How many consecutive offsets make one matrix.
     reach=(np.int64, 2),  # From a window's centre, down and across.
     piece_height=np.int64,
     is_needed=(np.uint8, rows.DIFFERENCE_BITS + 1),  # For each row of `sums`.
@@ -53,7 +53,7 @@ def _add_sums(
     first: int, line: int, count: int, stride: int, keys: Array, plan: Record, columns: Array, sums: Array
 ) -> None:
     """The sums over pairs, for the matrix that starts at offset `first`."""
-    for offset in range(first, first + plan.merged):
+    for offset in range(first, first + plan.request.merged):
         height, width = _window(offset, plan)
         _take_in(offset, line + height, stride, keys, plan, columns)
         for row in range(ROWS):
@@ -82,7 +82,7 @@ def _add_counts(
         is_matrix, is_marginal = row == rows.CELL_BITS, row == rows.MARGINAL_BITS
         plane = CELL if is_matrix else LESSER if is_marginal else SUM if row == rows.SUM_BITS else DIFFERENCE
         boxes = 0
-        for offset in range(first, first + plan.merged):
+        for offset in range(first, first + plan.request.merged):
             for each in range(plane, (GREATER if is_marginal else plane) + 1):
                 work.boxes[boxes, 0] = (offset * keys.shape[1] + each) * keys.shape[2] + (line + 1) * stride
                 work.boxes[boxes, 1], work.boxes[boxes, 2] = _window(offset, plan)
@@ -99,6 +99,16 @@ def _add_counts(
             sums[row, at] = whole - share * work.tally.found[at, 0]
             if is_matrix:
                 sums[rows.SQUARES, at] = work.tally.found[at, 1]
+
+
+@helper
+def _write(values: Array, count: int, pixels: Array, first_band: int) -> None:
+    for index in range(len(values)):
+        for at in range(0, count, 8):  # The sign of a computed NaN depends on the CPU.
+            some = load(values[index], at, 8)
+            store(values[index], at, where(some >= -np.inf, some, np.nan))
+        for at in range(count):
+            pixels[at, np.uint64(first_band + index)] = values[index, at]
 
 
 @worker(
@@ -155,14 +165,11 @@ def map_pieces(
                 for line in range(1, _window(offset, plan)[0]):
                     _take_in(offset, line, stride, keys, plan, columns)
             for line in range(height):
-                for matrix in range(request.offset_count // plan.merged):
-                    first = matrix * plan.merged
+                for matrix in range(request.offset_count // request.merged):
+                    first = matrix * request.merged
                     _add_sums(first, line, width, stride, keys, plan, columns, work.pool.sums)
                     _add_counts(first, line, width, stride, keys, (terms, changes), plan, work)
                     if add_offset(request, matrix, work.pool, width):
                         band = corner[2] + matrix // request.pooled * request.measure_count
-                        pixels = out[top + line, left:]
-                        for index in range(request.measure_count):
-                            for at in range(width):
-                                pixels[at, np.uint64(band + index)] = work.pool.values[index, at]
+                        _write(work.pool.values[: request.measure_count], width, out[top + line, left:], band)
         start, stop = claim_range(cursor)

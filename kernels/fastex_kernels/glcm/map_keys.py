@@ -4,7 +4,6 @@ A pair's key lies at the top left corner of the box around its two pixels, so th
 window fill a rectangle. Key 0 means that there is no pair, at the image's edges and under a mask alike.
 """
 
-
 from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array
 from fastex_kernels.simd import LANES, load, maximum, minimum, store, where
