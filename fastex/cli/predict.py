@@ -11,7 +11,9 @@ import click
 from fastex.cli.classifying import classifier_option, stored_descriptors_option, tell
 from fastex.cli.options import (
     InputCommand,
-    check_csv_output,
+    channel_axis_option,
+    check_output,
+    nodata_option,
     one_source,
     overwrite_option,
     range_option,
@@ -39,31 +41,60 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Add the nearest reference row, its distance, and a score that is above 1 for an unusual distance.",
 )
+@click.option(
+    "--plot",
+    is_flag=False,
+    flag_value="tiles.png",
+    metavar="[FILE]",
+    help="Draw the tiles' labels, or their --scores, over the images, to tiles.png unless a file is named.",
+)
 @range_option
+@click.option(
+    "--channels",
+    metavar="NAMES",
+    callback=lambda _, __, text: text and [name.strip() for name in text.split(",")],
+    help="The channels that stand for the reference's, in its order, if they have other names.",
+)
+@channel_axis_option
+@nodata_option
 @threads_option
 @overwrite_option
 def command(
     reference: str,
     sources: tuple[str, ...],
     out: str | None,
+    descriptors: tuple[str, ...],
+    classifier: str | None,
     vote: bool,
     scores: bool,
+    plot: str | None,
+    threads: int | None,
     overwrite: bool,
-    **options: Any,
+    **reading: Any,
 ) -> None:
-    """Label new images from a labelled feature file, as CSV.
+    """Label new images from a feature file, as CSV.
 
-    The descriptors, channels and tiles are the reference's, and so is the grey range unless --range is given.
-    IMAGES is any source of extract. An image that fails gets an empty label and a non-zero exit.
+    The descriptors and tiles are the reference's, and so are the range, channels and nodata unless they are
+    given. IMAGES is any source of extract. An image that fails gets an empty label and a non-zero exit.
     """
+    from fastex.learning import panels
+    from fastex.learning.new_images import NewImages
     from fastex.learning.prediction import predict
+    from fastex.plotting.figures import check_format
     from fastex.storing import load
-    from fastex.storing.export import csv_file
+    from fastex.storing.export import check_csv_name, csv_file
 
-    table = load(reference)
+    new = NewImages(load(reference), one_source(sources), **reading)
+    for path in filter(None, (out, plot)):
+        check_output(path, overwrite, os.path.expanduser(reference), *sources)
     if out:
-        check_csv_output(out, overwrite, os.path.expanduser(reference), *sources)
-    result = predict(table, one_source(sources), scores=scores, progress=sys.stderr.isatty(), **options)
+        check_csv_name(out)
+    if plot:
+        panels.check_drawable(new.reference)
+        check_format(plot)
+    result = predict(
+        new, descriptors, classifier, scores=scores, threads=threads, progress=sys.stderr.isatty()
+    )
     rows = _csv_rows(result.votes() if vote else result, scores)
     if out:
         with csv_file(out, (cell for row in rows for cell in row)) as writer:
@@ -72,6 +103,8 @@ def command(
         csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
     tell("Note", result.notes)
     tell("Failed", (f"{name}: {reason}" for name, reason in result.errors.items()))
+    if plot:
+        tell("Plot", [panels.draw(new, result, scores, plot)])
     if result.errors:
         sys.exit(1)
 

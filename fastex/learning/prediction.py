@@ -5,16 +5,12 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.extraction import extract
-from fastex.inputs.levels import Range
-from fastex.inputs.sources.opening import open_source
-from fastex.inputs.sources.source import Source
 from fastex.learning.classifiers import choose_classifier, train
+from fastex.learning.new_images import NewImages
 from fastex.learning.samples import Samples, usable_samples
 from fastex.learning.scores import usual_distance
 from fastex.storing import Table
@@ -50,41 +46,20 @@ class Prediction:
 
 
 def predict(
-    reference: Table,
-    source: Any,
+    new: NewImages,
     descriptors: Sequence[str] = (),
     classifier: str | None = None,
     *,
     scores: bool = False,
-    masks: str | None = None,
-    regions: str | None = None,
-    whole_images: bool = False,
-    value_range: Any = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Prediction:
-    """Describe `source` as the reference was described, and label it from all the reference's rows."""
-    stored = dict(zip(reference.specs, reference.descriptors, strict=True))
-    samples = _reference_samples(reference, descriptors, scores)
+    """Label the new images from all the rows of their reference."""
+    samples = _reference_samples(new.reference, descriptors, scores)
     classifier = choose_classifier(samples, classifier)
-    settings = reference.settings
-    if not whole_images:
-        _check_overlays(settings, source, masks, regions)
-    if value_range is None and settings["value_range"]:
-        _check_scale(open_source(source, masks, regions), settings["value_range"])
     # Through a file, so that memory does not grow with images × columns.
     with tempfile.TemporaryDirectory(prefix="fastex-") as folder:
-        table = extract(
-            source,
-            [stored[spec] for spec in samples.specs],
-            out=os.path.join(folder, "features.h5"),
-            masks=masks,
-            regions=regions,
-            value_range=value_range or settings["value_range"],
-            threads=threads,
-            progress=progress,
-            **{key: settings[key] for key in ("channels", "tile", "stride")},
-        )
+        table = new.describe(samples.specs, os.path.join(folder, "features.h5"), threads, progress)
         return _answers(table, samples, classifier, scores, threads)
 
 
@@ -100,51 +75,9 @@ def _reference_samples(reference: Table, descriptors: Sequence[str], scores: boo
     return samples
 
 
-def _check_overlays(settings: dict[str, Any], source: Any, masks: str | None, regions: str | None) -> None:
-    """A whole image, background and all, would be compared with the reference's objects alone."""
-    if settings["regions"] and not (regions or masks):
-        kind = "regions"
-    elif settings["masked"] and not (regions or masks or open_source(source).masked):
-        kind = "masks"
-    else:
-        return
-    raise FastexError(
-        f"the reference was made with {kind}: give --{kind} FOLDER for the new images, "
-        "or --whole-images if each is all one texture"
-    )
-
-
-def _check_scale(source: Source, value_range: Range) -> None:
-    """Refuse images of another bit depth, which the reference's range would turn nearly black or white."""
-    fixed = isinstance(value_range, tuple)  # Else each type has its own, and only uint16's is in doubt.
-    low, high = value_range if isinstance(value_range, tuple) else (0, 65535)
-    span = high - low
-    levels = [
-        np.percentile(np.nan_to_num(images[:, ::4, ::4]) * 1.0, (50, 99.9))
-        for images, _ in source.sample()
-        if fixed or images.dtype.name == "uint16"
-    ]
-    if levels:
-        middles, tops = np.transpose(levels)
-        fits = bool(np.median(middles) <= high + span and tops.max() > low + span / 16)
-    else:  # 8-bit images are never sampled, and unreadable ones have no size
-        fits = not fixed or 1 < span < 1023 or source.pixels == 1
-    if not fits:
-        raise FastexError(
-            f"the reference's range is {low:g} to {high:g}, and these images seem to be on another scale: "
-            "give theirs with --range LO HI, such as 0 255 for 8 bits, 0 4095 for 12, "
-            "or the reference's if they are only dark"
-        )
-
-
 def _answers(
     table: Table, samples: Samples, classifier: str, scores: bool, threads: int | None
 ) -> Prediction:
-    if len(table.names) != len(samples.names):
-        raise FastexError(
-            f"these images give {len(table.names)} columns and the reference has {len(samples.names)}: "
-            "with --channels each, grey stacks cannot be mixed with colour or with files"
-        )
     usual = usual_distance(classifier, samples, threads) if scores else np.nan
     model = train(classifier, samples, threads)
     labels, nearest = np.zeros(len(table), samples.labels.dtype), np.zeros(len(table), samples.ids.dtype)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, confusion_matrix
@@ -160,3 +161,28 @@ def test_balanced_accuracy_counts_each_class_equally():
     (result,) = report()["results"]
     assert result["balanced_accuracy"] == pytest.approx(expected) != result["accuracy"]
     assert run("evaluate", "f.h5").stdout.split()[-1] == f"{expected:.2f}%"
+
+
+def extract_patients(folder, patients, splits=None):
+    """Each patient's two images are identical and their label is arbitrary, so a leak scores well."""
+    pictures = np.random.default_rng(0).integers(0, 256, (30, 16, 16), np.uint8).repeat(2, axis=0)
+    labels = [f"class{number // 2 % 2}" for number in range(60)]
+    columns = {"path": save(folder, pictures, labels), "label": labels, "patient": patients}
+    pd.DataFrame(columns | ({"split": splits} if splits else {})).to_csv("list.csv", index=False)
+    fx.extract("list.csv", "lbp", out="f.h5")
+
+
+@pytest.mark.parametrize("protocol", [(), ("--train-fraction", 0.8, "--repeats", 30)])
+def test_a_patient_stays_on_one_side(tmp_path, protocol):
+    extract_patients(tmp_path, [f"P{number // 2}" for number in range(58)] + ["", ""])
+    leaky, grouped = report(*protocol), report("--groups", "patient", *protocol)
+    assert leaky["results"][0]["accuracy"] > 80 > 70 > grouped["results"][0]["accuracy"]
+    assert (grouped["groups"], grouped["rows"]) == ("patient", 58)
+    assert "2 rows whose patient is empty" in grouped["notes"][0]
+
+
+def test_groups_that_cannot_be_kept_apart_are_refused(tmp_path):
+    extract_patients(tmp_path, np.arange(60) // 2 % 2, ["train", "test"] * 30)
+    assert "one patient on both sides" in refusal("evaluate", "f.h5", "--groups", "patient")
+    assert "a class of one patient" in refusal("evaluate", "f.h5", "--groups", "patient", "--folds", 2)
+    assert "only source, patient" in refusal("evaluate", "f.h5", "--groups", "donor")

@@ -4,8 +4,13 @@ from PIL import Image
 
 import fastex as fx
 from fastex.cli import demo_textures as demo
-from fastex.learning.prediction import predict
+from fastex.learning import prediction
+from fastex.learning.new_images import NewImages
 from tests.learning.photos import textures
+
+
+def predict(reference, images, **options):
+    return prediction.predict(NewImages(reference, images), **options)
 
 
 def gravel(count, seed):
