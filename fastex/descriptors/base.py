@@ -84,9 +84,13 @@ class Descriptor:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def __repr__(self) -> str:
+        return self._short_spec
+
+    @cached_property
+    def _short_spec(self) -> str:
         return self._spec(full=False)
 
-    @property
+    @cached_property
     def full_spec(self) -> str:
         """The spec with every parameter, which keeps its meaning if a default changes."""
         return self._spec(full=True)

@@ -31,6 +31,9 @@ class Crops(NamedTuple):
 
 
 def whole_boxes(frames: np.ndarray) -> np.ndarray:
+    if len(frames) == 1:  # One small image must not pay for five array operations.
+        _, height, width, _, depth = frames[0].tolist()
+        return np.array([(0, 0, 0, 0, depth, height, width, depth * height * width)])
     boxes = np.zeros((len(frames), BOX), np.int64)
     boxes[:, IMAGE], boxes[:, SLICES] = np.arange(len(frames)), frames[:, DEPTH]
     boxes[:, ROWS : COLUMNS + 1] = frames[:, HEIGHT : WIDTH + 1]

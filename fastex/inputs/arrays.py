@@ -32,6 +32,8 @@ def as_array(item: Any) -> np.ndarray:
 
 
 def as_image(item: Any) -> np.ndarray:
+    if type(item) is np.ndarray:
+        return item
     if not hasattr(item, "getbands") or item.mode.partition(";")[0] in ("1", "L", "I", "F", "RGB"):
         return as_array(item)
     # Such a Pillow image's array may hold palette indices or inks, and its last band is known to be alpha.
@@ -76,10 +78,13 @@ def read_slice(stack: Any, start: int, stop: int) -> np.ndarray:
 
 
 def one_image(image: np.ndarray, layout: Layout, mask: Any, labels: Any, item: int) -> Images:
-    for overlay, what in ((mask, "mask"), (labels, "label image")):
-        if overlay is not None:
-            check_fits(overlay.shape, layout.sides, what)
-    return layout.images(image[None], *(None if one is None else one[None] for one in (mask, labels)), item)
+    if mask is not None:
+        check_fits(mask.shape, layout.sides)
+        mask = mask[None]
+    if labels is not None:
+        check_fits(labels.shape, layout.sides, "label image")
+        labels = labels[None]
+    return layout.images(image[None], mask, labels, item)
 
 
 class Stack:
@@ -145,9 +150,10 @@ class Series:
         pixels = 0
         for entry in self.rest:
             self.head.append(entry)
-            pixels += np.size(entry[0])
-            if self.count is None and (len(self.head) == _HEAD_IMAGES or pixels > 4 * BATCH_PIXELS):
-                break
+            if self.count is None:
+                pixels += np.size(entry[0])
+                if len(self.head) == _HEAD_IMAGES or pixels > 4 * BATCH_PIXELS:
+                    break
         seen = (layout.channels for _, layout, _ in self.head if isinstance(layout, Layout))
         may_turn_colour = self.count is None and axes.channels == "each" and axes.channel_axis == "auto"
         self.channels = next((names for names in seen if names != GREY), RGB if may_turn_colour else GREY)
@@ -155,7 +161,7 @@ class Series:
     def _entry(self, item: Any, mask: Any) -> tuple[Any, Layout | FastexError, Any]:
         """An image, its layout and its mask. In an iterator, which cannot be mended, a fault is kept."""
         try:
-            image = self.keep(as_image(item))
+            image = as_image(item) if self.count is not None else as_image(item).copy()
             layout = layout_of(item if hasattr(item, "dims") else image, self.axes, alone=True)
             return image, layout, self.keep(mask)
         except FastexError as error:

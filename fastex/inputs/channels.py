@@ -15,6 +15,7 @@ from fastex_kernels.loops import grey
 
 Channels = str | int | Sequence[str | int]
 GREY = ("0",)
+ROUNDING = 1e-6  # Filters and resizing leave floats this far outside 0..1.
 
 
 def check_channels(channels: Any) -> Literal["luma", "each"] | Selectors:
@@ -83,6 +84,7 @@ class Channel(NamedTuple):
     dtype: np.dtype  # As it was stored: kernels take only some types.
     valid: np.ndarray | None  # Flat; false where there is no data.
     samples: int = 1  # 3 while colour is yet to be mixed; each pixel is then three in a row.
+    is_unit: bool = False  # Floats, all from 0 to 1.
 
 
 def gather(group: Sequence[Images], place: int | None, nodata: float | None) -> Channel:
@@ -96,21 +98,34 @@ def gather(group: Sequence[Images], place: int | None, nodata: float | None) -> 
         shapes = [array.shape for array in arrays]
     values = arrays[0].ravel() if len(arrays) == 1 else np.concatenate(arrays, axis=None)
     dtype, samples = values.dtype.newbyteorder("="), 3 if place is None else 1
-    valid = _joined([_valid_in(images, place) for images in group], shapes)
+    valid = _joined(
+        [None if images.valid is None else _valid_in(images.valid, place) for images in group], shapes
+    )
     if nodata is not None:
         valid = without(valid, _by_pixel(_equal(values, nodata), samples))
-    if dtype.kind == "f" and np.isnan(values.min()):
+    values = _for_kernels(values, dtype)
+    is_unit = dtype.kind == "f" and _is_unit(values)  # One pass then stands for this test and a later one.
+    if dtype.kind == "f" and not is_unit and np.isnan(values.min()):
         valid = without(valid, _by_pixel(np.isnan(values), samples))
     inside = _joined([images.mask for images in group], shapes)
     if valid is not None:
         inside = valid if inside is None else inside & valid
-    if len(shapes) == 1:
-        frames = stack_frames(shapes[0], inside is not None)
+    if len(set(shapes)) == 1:
+        frames = stack_frames((len(shapes) * shapes[0][0], *shapes[0][1:]), inside is not None)
     else:
         table = np.array(shapes)
         frames = frames_of(table[:, 1:].repeat(table[:, 0], axis=0), inside is not None)
     masks = NO_MASKS if inside is None else inside.view(np.uint8)
-    return Channel(Batch(_for_kernels(values, dtype), masks, frames), dtype, valid, samples)
+    return Channel(Batch(values, masks, frames), dtype, valid, samples, is_unit)
+
+
+def widest_type(channels: Sequence[Channel]) -> np.dtype:
+    """The type that stands for an image whose channels lie in files of several."""
+    return (
+        channels[0].dtype
+        if len(channels) == 1
+        else max((one.dtype for one in channels), key=lambda dtype: dtype.itemsize)
+    )
 
 
 def mixed(colours: Channel) -> Channel:
@@ -121,17 +136,13 @@ def mixed(colours: Channel) -> Channel:
     return Channel(Batch(values, stored.masks, stored.frames), colours.dtype, colours.valid)
 
 
-def _valid_in(images: Images, place: int | None) -> np.ndarray | None:
-    if images.valid is None:
-        return None
-    if len(images.valid) == 1:
-        return images.valid[0]
-    return np.logical_and.reduce(images.valid) if place is None else images.valid[place]
+def _valid_in(valid: Any, place: int | None) -> np.ndarray | None:
+    return valid[0] if len(valid) == 1 else np.logical_and.reduce(valid) if place is None else valid[place]
 
 
 def _joined(flags: list[np.ndarray | None], shapes: list[tuple[int, ...]]) -> np.ndarray | None:
     """Booleans in one flat array. A missing part is all true, and None if all are missing."""
-    if all(part is None for part in flags):
+    if not [part for part in flags if part is not None]:
         return None
     # A comparison, since Pillow's booleans hold 255 for true.
     parts = [
@@ -146,6 +157,12 @@ def _equal(values: np.ndarray, nodata: float) -> np.ndarray:
         return values == (int(nodata) if nodata.is_integer() and values.dtype.kind != "b" else nodata)
     with np.errstate(over="ignore"):  # Compared in the values' own precision, as it was written.
         return values == values.dtype.type(nodata)
+
+
+def _is_unit(values: np.ndarray) -> bool:
+    answer = np.empty(1, bool)
+    grey.all_within[values.dtype].call(0, values, -ROUNDING, 1 + ROUNDING, answer)
+    return bool(answer[0])
 
 
 def _by_pixel(flags: np.ndarray, samples: int) -> np.ndarray:

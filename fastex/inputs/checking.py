@@ -9,7 +9,7 @@ from fastex.engine import cropping
 from fastex.engine.batch import Batch
 from fastex.engine.computing import workspace
 from fastex.errors import FastexError
-from fastex.inputs.channels import Channel
+from fastex.inputs.channels import ROUNDING, Channel, widest_type
 from fastex.inputs.images import Images, Unsuited, about, most_telling
 from fastex.inputs.ranges import Limits, Range, own_limits
 from fastex.inputs.rule import Rule, measured
@@ -21,7 +21,6 @@ Verdicts = dict[int, FastexError | str]
 Findings = Iterator[tuple[int, FastexError | str]]
 
 FEW_LEVELS = 64  # With more, ordinary dark images would pass for ones that are binned already.
-_ROUNDING = 1e-6  # Filters and resizing leave floats this far outside 0..1.
 _MOST_CLIPPED = 0.25
 _NEAR_BLACK = 24  # In greys.
 _EIGHT_BIT_SCALES = ((0, 1), (0, 255), (0, 256))
@@ -36,8 +35,9 @@ def check(
     Of a `part` of an image only that is judged which a single value can show.
     """
     verdicts: Verdicts = {}
+    widest = widest_type(channels)
     for name, channel, given in zip(rule.names or [None], channels, rule.ranges, strict=True):
-        _check_type(rule, channel.dtype, max(channels, key=lambda one: one.dtype.itemsize).dtype, given)
+        _check_type(rule, channel.dtype, widest, given)
         where = "" if name is None else f"channel {name}: "
         for image, verdict in _judge(rule, channel, given, images, levels, part):
             if isinstance(verdict, str):
@@ -68,11 +68,9 @@ def _check_type(rule: Rule, dtype: np.dtype, widest: np.dtype, given: Range) -> 
         )
     if not rule.types or given == "each" or given in _EIGHT_BIT_SCALES[1:]:
         return
-    scales = [
-        kind.itemsize == 1 if isinstance(given, tuple) else kind == np.uint16
-        for kind in map(np.dtype, (widest, *rule.types))
-    ]
-    if scales[0] not in scales[1:]:
+    # What tells scales apart: under numbers, being 8-bit; under the types' own ranges, being uint16.
+    telling = {"uint8", "int8", "bool"} if isinstance(given, tuple) else {"uint16"}
+    if (widest.name in telling) not in [name in telling for name in rule.types]:
         raise Unsuited(
             f"it is {widest}, and the training images were {' or '.join(rule.types)}, which is another "
             f"scale: convert it, or give its own value_range (--range LO HI, such as {own})"
@@ -85,7 +83,7 @@ def _judge(
     dtype, is_own = channel.dtype, given in (None, "dtype")
     limits = given if isinstance(given, tuple) else own_limits(dtype)
     are_greys = is_own and limits == (0, 256)  # Each value has a grey of its own.
-    may_overflow = is_own and dtype not in (np.uint8, np.uint16, bool)
+    may_overflow = is_own and not channel.is_unit and dtype not in (np.uint8, np.uint16, bool)
     few = [] if part or given or not are_greys else [count for count in levels if count <= FEW_LEVELS]
     may_crush = not (part or are_greys or dtype.kind == "b")
     if not (may_overflow or few or may_crush):
@@ -115,7 +113,7 @@ def _extremes(stored: Batch, images: np.ndarray | slice, finite: bool = True) ->
 
 def _overflowing(stored: Batch, dtype: np.dtype, top: int) -> Findings:
     seen = _extremes(stored, slice(None), finite=False)
-    for image in np.flatnonzero((seen[:, 0] < -_ROUNDING) | (seen[:, 1] > top + _ROUNDING)).tolist():
+    for image in np.flatnonzero((seen[:, 0] < -ROUNDING) | (seen[:, 1] > top + ROUNDING)).tolist():
         better = _rounded(*_extremes(stored, slice(image, image + 1))[0])
         problem = f"{dtype} values run from {_shown(seen[image])}, outside 0..{top}"
         yield image, Unsuited(f"{problem}: give {_option(better)}, 'auto' {_OR_ELSE}", better[1] - better[0])
@@ -152,19 +150,19 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
     pairs = _extremes(stored, slice(None)) if given == "each" else np.array([limits])
     # Smoothing a faint 8-bit texture gives floats that fall on few greys, and loses nothing by it.
     was_eight_bit = dtype.kind == "f" and given != "each" and limits in _EIGHT_BIT_SCALES
-    noise = _ROUNDING * limits[1] if was_eight_bit else 0.0
+    noise = ROUNDING * limits[1] if was_eight_bit else 0.0
     values, findings = stored.pixels, np.zeros((len(stored), survey.FINDING))
     works = workspace(survey.WORK, 1, survey.WORK.itemsize)
     survey.survey[values.dtype].call(0, values, stored.masks, stored.frames, pairs, noise, works, findings)
     if not findings.any():
         return
-    crushed = findings[:, survey.GREYS] > 0
+    crushed = _are_crushed(findings)
     if was_eight_bit:
         crushed &= findings[:, survey.BRIGHTEST] < _NEAR_BLACK
     clipped = (findings[:, survey.CLIPPED] > _MOST_CLIPPED) & isinstance(given, tuple)
     images = np.flatnonzero(crushed | clipped)
     for image, seen in zip(images.tolist(), _extremes(stored, images).tolist(), strict=True):
-        share, greys, _, *bulk = findings[image].tolist()
+        share, greys, _, _, *bulk = findings[image].tolist()
         used = _shown(pairs[min(image, len(pairs) - 1)])
         if clipped[image]:
             problem, better = f"the range {used} clips {share:.0%} of them", _rounded(*seen)
@@ -177,6 +175,13 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
         if refuses and isinstance(given, tuple):
             message += ", or that range again if the image is only dark or bright"
         yield image, Unsuited(message, better[1] - better[0]) if refuses else message
+
+
+def _are_crushed(findings: np.ndarray) -> np.ndarray:
+    """A faint but well-exposed texture is crowded too. It lies mid-range, and thins out over more greys."""
+    greys, brightest, share = findings[:, [survey.GREYS, survey.BRIGHTEST, survey.SHARE]].T
+    is_faint = (greys > survey.FEW // 2) & (share < 0.99) & (np.abs(brightest - 136) < 72)
+    return (greys > 0) & ~is_faint
 
 
 def _rounded(low: float, high: float) -> Limits:

@@ -1,5 +1,6 @@
 """What the axes of an array are. The caller says so, or the shape leaves one likely reading."""
 
+import functools
 import math
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -43,16 +44,15 @@ class Layout(NamedTuple):
                     "channels='each' for four channels, or pass image[..., :3] with mask=image[..., 3]"
                 )
             valid = without(None if valid is None else valid[:3], fourth == 0)
-        return Images(values, self.channels, self.channels == RGB, valid, as_mask(mask), labels, item)
+        inside = None if mask is None else as_mask(mask)
+        return Images(values, self.channels, self.channels == RGB, valid, inside, labels, item)
 
     def _channels_first(self, stack: np.ndarray) -> np.ndarray:
         return stack[None] if self.channel_axis is None else np.moveaxis(stack, self.channel_axis, 0)
 
 
-def as_mask(mask: np.ndarray | None) -> np.ndarray | None:
+def as_mask(mask: np.ndarray) -> np.ndarray:
     """Inside is where a mask is not zero, NaN or itself masked."""
-    if mask is None:
-        return None
     mask = mask.filled(0) if isinstance(mask, np.ma.MaskedArray) else mask
     return (mask != 0) & ~np.isnan(mask) if mask.dtype.kind == "f" else mask.astype(bool, copy=False)
 
@@ -67,14 +67,34 @@ def check_channel_axis(channel_axis: Any) -> Any:
 
 def layout_of(array: Any, axes: Axes, alone: bool = False, most_pixels: float = MAX_PIXELS) -> Layout:
     """The layout of anything with a shape. An array that is `alone` is one image, as in a list."""
-    if any(side is None or side != side for side in array.shape):
+    if not hasattr(array, "dims"):
+        return _layout(tuple(array.shape), axes, alone, most_pixels, ())
+    for place, name in enumerate(array.dims):
+        # Unless channels are asked for, an xarray is a stack like any other.
+        if (
+            str(name).lower() in _CHANNEL_DIMENSIONS
+            and axes.channels != "luma"
+            and axes.channel_axis == "auto"
+        ):
+            return _layout(
+                array.shape, axes._replace(channel_axis=place), alone, most_pixels, _names(array[name])
+            )
+    return _layout(array.shape, axes, alone, most_pixels, ())
+
+
+def _names(coordinate: Any) -> tuple[str, ...]:
+    names = coordinate.values.tolist()
+    are_names = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
+    return tuple(names) if are_names else numbered(len(names))
+
+
+@functools.lru_cache(maxsize=256)
+def _layout(
+    shape: tuple[int, ...], axes: Axes, alone: bool, most_pixels: float, names: tuple[str, ...]
+) -> Layout:
+    if any(side is None or math.isnan(side) for side in shape):
         raise FastexError("the array's shape is unknown: call a Dask array's compute_chunk_sizes()")
-    shape = tuple(map(int, array.shape))
-    axis, names = axes.channel_axis, _stated_channels(array, axes)
-    if names:
-        axis = next(
-            place for place, name in enumerate(array.dims) if str(name).lower() in _CHANNEL_DIMENSIONS
-        )
+    shape, axis = tuple(map(int, shape)), axes.channel_axis
     is_stated = axis != "auto"
     if axis == "auto":
         axis = _likely_axis(shape, axes.ndim, alone)
@@ -95,16 +115,6 @@ def layout_of(array: Any, axes: Axes, alone: bool = False, most_pixels: float = 
     has_fourth = shape[axis] == 4 and not is_stated
     channels = names or (RGB if shape[axis] == 3 or has_fourth else numbered(shape[axis]))
     return Layout(len(rest) == axes.ndim, sides, axis % len(shape) - len(shape), channels, has_fourth)
-
-
-def _stated_channels(array: Any, axes: Axes) -> tuple[str, ...]:
-    """The channels that an xarray names. Unless channels are asked for, it is a stack like any other."""
-    found = [name for name in getattr(array, "dims", ()) if str(name).lower() in _CHANNEL_DIMENSIONS]
-    if not found or axes.channels == "luma" or axes.channel_axis != "auto":
-        return ()
-    names = array[found[0]].values.tolist()
-    are_names = all(isinstance(name, str) for name in names) and len(set(names)) == len(names)
-    return tuple(names) if are_names else numbered(len(names))
 
 
 def _likely_axis(shape: tuple[int, ...], ndim: int, alone: bool) -> int | None:

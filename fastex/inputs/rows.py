@@ -12,7 +12,7 @@ from fastex.engine.cropping import SIDES, Crops, Pair
 from fastex.engine.cropping import batch_of as batch_of
 from fastex.engine.label_images import Regions, find_regions
 from fastex.errors import FastexError
-from fastex.inputs.channels import Channel, mixed
+from fastex.inputs.channels import Channel, mixed, widest_type
 from fastex.inputs.checking import Verdicts, check
 from fastex.inputs.images import Images, Scene
 from fastex.inputs.ranges import Range, own_limits
@@ -83,10 +83,7 @@ class Path:
         values = [
             _side_by_side(blocks, len(one.names)) for one, blocks in zip(self.descriptors, parts, strict=True)
         ]
-        dtype = max(
-            (images.dtype for images in group[0].values if images is not None), key=lambda one: one.itemsize
-        )
-        return Described(verdicts, boxes, regions and regions.labels, values, dtype)
+        return Described(verdicts, boxes, regions.labels if regions else None, values, widest_type(channels))
 
     def checked(self, group: Sequence[Images], part: bool = False) -> tuple[list[Channel], Verdicts]:
         """The chosen channels, ready to crop, and what the check of the range says of each image."""
@@ -110,14 +107,15 @@ class Path:
     def _too_small(self, group: Sequence[Images], boxes: np.ndarray) -> Verdicts:
         """A masked image may be of any size, and gives NaN where there is nothing to count."""
         least = self.tile or tuple(map(max, zip(*(one.min_size for one in self.descriptors), strict=True)))
-        sides = boxes[:, SIDES][:, -len(least) :]
+        shapes = {images.first.shape[-len(least) :] for images in group}
         verdicts: Verdicts = {}
-        if not (small := (sides < least).any(axis=1)).any():
+        if not any(side < need for shape in shapes for side, need in zip(shape, least, strict=True)):
             return verdicts
+        sides = boxes[:, SIDES][:, -len(least) :]
         masked = [
             (images.mask is not None or images.valid is not None) for images in group for _ in images.first
         ]
-        for image in np.flatnonzero(small).tolist():
+        for image in np.flatnonzero((sides < least).any(axis=1)).tolist():
             try:
                 self._check_size(sides[image].tolist(), masked[image])
             except FastexError as error:
@@ -153,7 +151,8 @@ def _crops(stored: Batch, boxes: np.ndarray, regions: Regions | None, are_whole:
 
 
 def _are_greys(channel: Channel, given: Range) -> bool:
-    return channel.dtype == np.uint8 and given in (None, "dtype", (0, 256))
+    is_mixed = channel.dtype.itemsize > channel.stored.pixels.itemsize == 1  # From deep colours.
+    return (is_mixed or channel.dtype == np.uint8) and given in (None, "dtype", (0, 256))
 
 
 def _finest(levels: int, channel: Channel, given: Range) -> int:
@@ -178,7 +177,7 @@ def _as_eight_bit(colours: Channel) -> Channel:
     stored = colours.stored
     line = Batch(stored.pixels, NO_MASKS, np.array([(0, 1, len(stored.pixels), False, 1)]))
     greys = quantised(colours._replace(stored=line), cropping.uncropped(line), None, 256).pixels
-    return mixed(Channel(Batch(greys, stored.masks, stored.frames), greys.dtype, colours.valid))
+    return mixed(colours._replace(stored=Batch(greys, stored.masks, stored.frames)))
 
 
 def _side_by_side(blocks: list[list[np.ndarray]], width: int) -> np.ndarray:

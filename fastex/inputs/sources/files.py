@@ -64,18 +64,18 @@ class OpenItem:
             self.names, self.subjects = named, joined_subjects([first, *others], named, axes)
         else:
             self.names, self.subjects = channel_names(first.properties, axes), subjects_of(first, axes)
-        self.overlays = {
-            field: files.enter_context(contextlib.closing(OverlayReader(overlay, what, first.properties)))
-            for field, overlay, what in (("mask", entry.mask, MASK), ("labels", entry.regions, LABELS))
-            if overlay is not None
-        }
+        self.overlays = [
+            None
+            if overlay is None
+            else files.enter_context(contextlib.closing(OverlayReader(overlay, what, first.properties)))
+            for overlay, what in ((entry.mask, MASK), (entry.regions, LABELS))
+        ]
 
     def read(self, subject: Subject, threads: int, window: Window | None = None) -> Images:
         images = read_subject(subject, self.names, self.axes, self.item, window, threads)
         sides = images.first.shape[1:]
-        return images._replace(
-            **{field: one.read(subject, sides, window) for field, one in self.overlays.items()}
-        )  # type: ignore[arg-type]
+        mask, labels = (one.read(subject, sides, window) if one else None for one in self.overlays)
+        return images._replace(mask=mask, labels=labels)
 
     def scene(self, subject: Subject, threads: int) -> Scene:
         shape = self.properties.shape

@@ -46,7 +46,7 @@ class OverlayReader:
             _check_geometry(self.decoder.properties.geometry, self.image.geometry)
             return self.decoder.properties.places
         planes = as_mask(overlay) if self.what == MASK else overlay
-        self.kept = dict(enumerate(planes if overlay.ndim == 3 else [planes]))  # type: ignore[arg-type]
+        self.kept = dict(enumerate(planes if overlay.ndim == 3 else [planes]))
         return [Place(page) for page in self.kept]
 
     def close(self) -> None:
@@ -113,7 +113,7 @@ def _check_geometry(overlay: Geometry | None, image: Geometry | None) -> None:
     spacings = np.array([overlay.spacing, image.spacing])
     if overlay.affine is None or image.affine is None:  # Then the units may differ.
         spacings /= spacings[:, 2:]
-    if not np.allclose(*spacings, rtol=1e-3):
+    if not np.allclose(spacings[0], spacings[1], rtol=1e-3):
         shown = (" × ".join(f"{side:.4g}" for side in one.spacing) for one in (overlay, image))
         raise FastexError("its spacing is {}, and the image's {}: resample it to the image".format(*shown))
     if overlay.affine is not None and image.affine is not None:

@@ -116,7 +116,8 @@ def read_subject(
     }
     if len({plane.values.shape for plane in planes.values()}) > 1:
         raise FastexError("its channels differ in size")
-    values, valid = [None] * len(names), [None] * len(names)
+    values: list[np.ndarray | None] = [None] * len(names)
+    valid = values.copy()
     for channel in wanted:
         plane, sample = planes[channel // samples], channel % samples
         values[channel] = plane.values[sample, None]

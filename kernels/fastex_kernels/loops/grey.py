@@ -150,3 +150,19 @@ def extremes(dtype: Any) -> tuple[Any, ...]:
             out[index, 0], out[index, 1] = min(low, least(lows)), max(high, greatest(highs))
 
     return extremes, reads(dtype), *BOXES, reads(np.uint8), reads(np.int64, 2), boolean, writes(np.float64, 2)
+
+
+@for_each_type
+def all_within(dtype: Any) -> tuple[Any, ...]:
+    def all_within(slot: int, values: Array, low: float, high: float, out: Array) -> None:
+        """Whether every value lies from `low` to `high`, as NaN does not. It stops soon after one fails."""
+        least, most, fits = dtype(low), dtype(high), True
+        for start in range(0, len(values), 2048):
+            some = values[start : start + 2048]
+            for at in range(len(some)):
+                fits &= (some[at] >= least) & (some[at] <= most)
+            if not fits:
+                break
+        out[0] = fits
+
+    return all_within, reads(dtype), float64, float64, writes(bool)

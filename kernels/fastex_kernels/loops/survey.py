@@ -1,8 +1,7 @@
-"""How well a range suits each image: whether it clips the values, or crushes them to a few greys.
+"""How well a range suits each image: what it clips, and how few greys it leaves the rest.
 
-A range crushes an image if, with its commonest value set aside, 90% of the values within the range fall
-on 16 greys or fewer, and most of those share their grey with a different value. This is judged on an
-even sample of the pixels inside the mask.
+The greys are counted on an even sample of the pixels inside the mask, with the commonest value set
+aside, since that is often a background or a saturated one.
 """
 
 from typing import Any
@@ -15,31 +14,33 @@ from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import DEPTH, HEIGHT, MASKED, START, WIDTH
 from fastex_kernels.loops.grey import for_each_type
+from fastex_kernels.simd import cast, greatest, lane_numbers, load, maximum, minimum, repeat, store, where
 
-# The columns of a finding: the share clipped; then, if crushed, the number of greys that take 90%, the
-# brightest of those, and the least and greatest value of the bulk.
-CLIPPED, GREYS, BRIGHTEST, LOW, HIGH, FINDING = range(6)
+# The columns of a finding. CLIPPED is a share, or 0 if that is small. The rest are 0 unless the image is
+# crowded: 90% of it lies on FEW greys or fewer, and most of that shares a grey with a different value.
+# They are the number of those greys, the brightest of them, the share on FEW + 1 greys, and the least and
+# greatest value on greys that hold more than a trace.
+CLIPPED, GREYS, BRIGHTEST, SHARE, LOW, HIGH, FINDING = range(7)
+FEW, _MOST, _TRACE = 16, 0.9, 0.005
+_SOME_CLIPPED = 0.1
 
-_FEW_GREYS, _MOST = 16, 0.9
-_GLANCE, _SAMPLE, _ENOUGH = 256, 2048, 128
-# Two pixels of a crushed image share a grey with a chance of 0.048 or more; this is five deviations less.
-_WELL_SPREAD = 0.036
-
-_BY_GREY = (np.float64, 256)
+_LEAST_SAMPLE, _MOST_SAMPLE, _ENOUGH = 512, 4096, 128
+_OUTSIDE = 256  # In place of the grey of a value that is clipped or set aside.
+_STEP = 16
 WORK = layout(
-    sample=(np.float64, _SAMPLE), counts=(np.int32, 256), lows=_BY_GREY, highs=_BY_GREY, leaders=_BY_GREY
+    sample=(np.float64, _MOST_SAMPLE + _STEP),
+    greys=(np.uint32, _MOST_SAMPLE + _STEP),
+    counts=(np.int32, 256 + _STEP),
+    ranked=(np.int32, FEW + 1),
+    votes=(np.int32, 256 + _STEP),
+    last=(np.float64, 256 + _STEP),
 )
 
 
 @inlined
-def _grey(value: float, low: float, scale: float) -> Any:
-    return np.uint64(min(int64((value - low) * scale), 255))
-
-
-@inlined
-def _sample(values: Array, mask: Array, places: int, sample: Array) -> int:
-    """Take one pixel from each of `places` equal parts, at a spot that locks on to no pattern."""
-    places, taken = min(places, len(values)), 0
+def _sample(values: Array, mask: Array, sample: Array) -> int:
+    """Take one pixel from each of many equal parts, at a spot that locks on to no pattern."""
+    places, taken = min(max(len(values) >> 7, _LEAST_SAMPLE), _MOST_SAMPLE, len(values)), 0
     part = (len(values) << 16) // places
     for place in range(places):
         at = np.uint64((place * part + (part * (place * 40503 & 0xFFFF) >> 16)) >> 16)
@@ -48,7 +49,7 @@ def _sample(values: Array, mask: Array, places: int, sample: Array) -> int:
     return taken
 
 
-@inlined
+@helper
 def _sift(values: Array, mask: Array, aside: float, sample: Array) -> int:
     """Take evenly from all the pixels inside that differ from `aside`, however few they are."""
     taken, every, seen = 0, 1, 0
@@ -63,7 +64,7 @@ def _sift(values: Array, mask: Array, aside: float, sample: Array) -> int:
         for at in range(len(part) if found else 0):
             if part[at] == aside or (len(mask) and not inside[at]):
                 continue
-            if taken == _SAMPLE:
+            if taken == 2 * _LEAST_SAMPLE:
                 taken, every = taken // 2, every * 2
                 for kept in range(taken):
                     sample[kept] = sample[2 * kept]
@@ -74,74 +75,92 @@ def _sift(values: Array, mask: Array, aside: float, sample: Array) -> int:
     return taken
 
 
-@helper
-def _is_well_spread(taken: int, low: float, high: float, work: Record) -> bool:
-    for grey in range(256):
-        work.counts[grey] = 0
-    within, meetings, scale = 0, 0, 256 / (high - low)
-    for value in work.sample[:taken]:
-        if low <= value <= high:
-            grey = _grey(value, low, scale)
-            meetings += work.counts[grey]
-            work.counts[grey] += 1
-            within += 1
-    return within >= max(_ENOUGH, _MOST * taken) and meetings < _WELL_SPREAD * within * (within - 1) / 2
+@inlined
+def _clipped_share(values: Array, mask: Array, low: float, high: float) -> float:
+    clipped = inside = 0
+    for at in range(len(values)):
+        counts = len(mask) == 0 or mask[at] != 0
+        clipped += counts & ((values[at] < low) | (values[at] > high))
+        inside += counts
+    return clipped / inside
 
 
 @helper
-def _commonest(taken: int, low: float, high: float, work: Record) -> tuple[float, int]:
-    """The commonest value in the range among those that lead their grey (Boyer and Moore's vote)."""
-    scale, votes, best = 256 / (high - low), work.counts, np.uint64(0)
-    for grey in range(256):
-        votes[grey], work.leaders[grey] = 0, np.nan
-    for value in work.sample[:taken]:
-        if low <= value <= high:
-            grey = _grey(value, low, scale)
-            leader = work.leaders[grey] if votes[grey] else value
-            work.leaders[grey] = leader
-            votes[grey] += 2 * (value == leader) - 1
-    for grey in range(256):
+def _tally(taken: int, low: float, high: float, aside: float, work: Record) -> int:
+    """Count the sample by grey, and rank the fullest as count·256 + grey. Returns how many were counted."""
+    counts, scale = work.counts, 256 / (high - low)
+    for at in range(0, taken, _STEP):
+        values = load(work.sample, at, _STEP)
+        counted = (values >= low) & (values <= high)
+        greys = cast(minimum(where(counted, (values - low) * scale, 0), 255), np.uint32)
+        store(work.greys, at, where(values == aside, _OUTSIDE, where(counted, greys, _OUTSIDE)))
+    for grey in range(_OUTSIDE + 1):
+        counts[grey] = 0
+    for at in range(taken):
+        counts[work.greys[at]] += 1
+    bar = 2**31 - 1
+    for rank in range(FEW + 1):
+        best = repeat(0, np.int32, _STEP)
+        for grey in range(0, 256, _STEP):
+            keys = (load(counts, grey, _STEP) << 8) + lane_numbers(np.int32, _STEP) + grey
+            best = where(keys < bar, maximum(best, keys), best)
+        bar = work.ranked[rank] = greatest(best)
+    return taken - counts[_OUTSIDE]
+
+
+@inlined
+def _on_fullest(work: Record) -> int:
+    found = 0
+    for key in work.ranked[:]:
+        found += key >> 8
+    return found
+
+
+@helper
+def _commonest(taken: int, work: Record) -> tuple[float, int]:
+    """The value that leads its grey by most (Boyer and Moore's vote), and its count."""
+    votes, leaders = work.votes, work.last
+    for grey in range(_OUTSIDE + 1):
         votes[grey] = 0
-    for value in work.sample[:taken]:
-        if low <= value <= high:
-            grey = _grey(value, low, scale)
-            votes[grey] += value == work.leaders[grey]
-            best = grey if votes[grey] > votes[best] else best
-    return work.leaders[best], votes[best]
+    for at in range(taken):
+        grey, value = work.greys[at], work.sample[at]
+        leader = leaders[grey] = leaders[grey] if votes[grey] else value
+        votes[grey] += 2 * (value == leader) - 1
+    best = work.ranked[0] & 255
+    for key in work.ranked[:]:
+        best = key & 255 if votes[key & 255] > votes[best] else best
+    count = 0
+    for at in range(taken):
+        count += work.sample[at] == leaders[best]
+    return leaders[best], count
 
 
 @helper
 def _judge(
-    taken: int, low: float, high: float, aside: float, noise: float, work: Record, finding: Array
+    taken: int, counted: int, aside: float, aside_grey: int, noise: float, work: Record, finding: Array
 ) -> None:
-    counts, lows, highs, scale, rest = work.counts, work.lows, work.highs, 256 / (high - low), 0
-    for grey in range(256):
-        counts[grey], lows[grey], highs[grey] = 0, np.inf, -np.inf
-    if low <= aside <= high:
-        lows[_grey(aside, low, scale)] = highs[_grey(aside, low, scale)] = aside
-    for value in work.sample[:taken]:
-        if low <= value <= high and value != aside:
-            grey = _grey(value, low, scale)
-            counts[grey] += 1
-            lows[grey], highs[grey] = min(lows[grey], value), max(highs[grey], value)
-            rest += 1
-    finding[LOW], finding[HIGH] = np.inf, -np.inf
-    for grey in range(256):
-        if 200 * counts[grey] > rest:
-            finding[LOW], finding[HIGH] = min(finding[LOW], lows[grey]), max(finding[HIGH], highs[grey])
-    crowd = merged = 0
-    for greys in range(1, _FEW_GREYS + 1):
-        most = fullest = 0
-        for grey in range(256):
-            most = max(most, counts[grey])
-        while counts[fullest] < most:
-            fullest += 1
-        crowd += most
-        merged += most if highs[fullest] - lows[fullest] > noise else 0
-        counts[fullest], finding[BRIGHTEST] = 0, max(finding[BRIGHTEST], fullest)
-        if crowd >= _MOST * rest:
-            finding[GREYS] = greys if 2 * merged > crowd else 0
-            return
+    merges, last = work.votes, work.last
+    for grey in range(_OUTSIDE + 1):
+        merges[grey], last[grey] = 0, np.nan
+    last[aside_grey] = aside
+    for at in range(taken):
+        grey, value = work.greys[at], work.sample[at]
+        merges[grey] += abs(value - last[grey]) > noise
+        last[grey] = value
+    greys = crowd = merged = brightest = 0
+    while crowd < _MOST * counted and greys <= FEW:
+        grey, count = work.ranked[greys] & 255, work.ranked[greys] >> 8
+        greys, crowd, brightest = greys + 1, crowd + count, max(brightest, grey)
+        merged += count if merges[grey] else 0
+    if greys > FEW or 2 * merged <= crowd:
+        return
+    low, high = np.inf, -np.inf
+    for at in range(taken):
+        grey, value = work.greys[at], work.sample[at]
+        if grey != _OUTSIDE and work.counts[grey] > _TRACE * counted:
+            low, high = value if value < low else low, value if value > high else high
+    finding[GREYS], finding[BRIGHTEST], finding[SHARE] = greys, brightest, _on_fullest(work) / counted
+    finding[LOW], finding[HIGH] = low, high
 
 
 @for_each_type
@@ -163,23 +182,26 @@ def survey(dtype: Any) -> tuple[Any, ...]:
         work = unpack(works[slot], WORK)
         for index, frame in enumerate(frames):
             low, high = limits[min(index, len(limits) - 1)]
+            if not low < high:
+                continue
             stop = frame[START] + frame[DEPTH] * frame[HEIGHT] * frame[WIDTH]
             values, mask = pixels[frame[START] : stop], masks[frame[START] : stop if frame[MASKED] else 0]
-            if not low < high or _is_well_spread(
-                _sample(values, mask, _GLANCE, work.sample), low, high, work
-            ):
-                continue
-            taken = _sample(values, mask, _SAMPLE, work.sample)
+            taken = _sample(values, mask, work.sample)
             if taken < _ENOUGH:
-                taken = _sift(values, mask, np.nan, work.sample)
-            clipped = 0
-            for value in work.sample[:taken]:
-                clipped += (value < low) | (value > high)
-            out[index, CLIPPED] = clipped / max(taken, 1)
-            aside, count = _commonest(taken, low, high, work)
-            if taken - count < _ENOUGH:
-                taken = _sift(values, mask, aside, work.sample)
-            _judge(taken, low, high, aside, noise, work, out[index])
+                taken = _sift(values, mask, np.nan, work.sample[:])
+            counted = _tally(taken, low, high, np.nan, work)
+            if taken - counted > _SOME_CLIPPED * taken:
+                out[index, CLIPPED] = _clipped_share(values, mask, low, high)
+            if (
+                not counted or _on_fullest(work) < _MOST * counted
+            ):  # Setting a value aside would not crowd it.
+                continue
+            aside, count = _commonest(taken, work)
+            if counted - count < _ENOUGH:
+                taken = _sift(values, mask, aside, work.sample[:])
+            counted = _tally(taken, low, high, aside, work)
+            aside_grey = min(int64((aside - low) * (256 / (high - low))), 255)
+            _judge(taken, counted, aside, aside_grey, noise, work, out[index])
 
     arguments = reads(np.uint8), reads(np.int64, 2), reads(np.float64, 2), float64, writes(np.uint8, 2)
     return survey, reads(dtype), *arguments, writes(np.float64, 2)
