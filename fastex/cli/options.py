@@ -113,12 +113,6 @@ def check_output(path: str, overwrite: bool, *read: str) -> None:
         raise FastexError(f"cannot write {path}: its folder is missing or read-only")
 
 
-def check_csv_output(path: str, overwrite: bool, *read: str) -> None:
-    check_output(path, overwrite, *read)
-    if path.lower().endswith((".tsv", ".xls", ".xlsx", ".ods", ".json", ".parquet", ".h5")):
-        raise FastexError(f"this writes CSV: end {path} with .csv")
-
-
 def one_source(sources: tuple[str, ...]) -> str | list[str]:
     """The arguments as a source. A shell's `photos/*` also brings notes and thumbnail caches."""
     from fastex.inputs.formats import is_image_name

@@ -12,6 +12,7 @@ from fastex.inputs.formats.decoder import RGB
 from fastex.inputs.images import Images, Selectors, Unsuited, without
 from fastex.wording import first_few
 from fastex_kernels.loops import grey
+from fastex_kernels.loops.driver import START, WIDTH
 
 Channels = str | int | Sequence[str | int]
 GREY = ("0",)
@@ -126,6 +127,16 @@ def widest_type(channels: Sequence[Channel]) -> np.dtype:
         if len(channels) == 1
         else max((one.dtype for one in channels), key=lambda dtype: dtype.itemsize)
     )
+
+
+def by_sample(channel: Channel) -> Batch:
+    """Its values, with unmixed colours as one image that is three times as wide."""
+    stored = channel.stored
+    if channel.samples == 1:
+        return stored
+    frames = stored.frames.copy()
+    frames[:, [START, WIDTH]] *= channel.samples
+    return Batch(stored.pixels, stored.masks.repeat(channel.samples), frames)
 
 
 def mixed(colours: Channel) -> Channel:

@@ -9,7 +9,7 @@ from fastex.engine import cropping
 from fastex.engine.batch import Batch
 from fastex.engine.computing import workspace
 from fastex.errors import FastexError
-from fastex.inputs.channels import ROUNDING, Channel, widest_type
+from fastex.inputs.channels import ROUNDING, Channel, by_sample, widest_type
 from fastex.inputs.images import Images, Unsuited, about, most_telling
 from fastex.inputs.ranges import Limits, Range, own_limits
 from fastex.inputs.rule import Rule, measured
@@ -88,22 +88,13 @@ def _judge(
     may_crush = not (part or are_greys or dtype.kind == "b")
     if not (may_overflow or few or may_crush):
         return
-    stored = _by_sample(measured(channel, images), channel.samples)
+    stored = by_sample(channel._replace(stored=measured(channel, images)))
     if may_overflow:
         yield from _overflowing(stored, dtype, 255 if are_greys else 1)
     if few:
         yield from _binned(stored, few)
     if may_crush:
         yield from _misfits(stored, dtype, given, limits, refuses=given is None or rule.is_inherited)
-
-
-def _by_sample(stored: Batch, samples: int) -> Batch:
-    """Unmixed colours as one image, three times as wide."""
-    if samples == 1:
-        return stored
-    frames = stored.frames.copy()
-    frames[:, [START, WIDTH]] *= samples
-    return Batch(stored.pixels, stored.masks.repeat(samples), frames)
 
 
 def _extremes(stored: Batch, images: np.ndarray | slice, finite: bool = True) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The one path from stored values to rows: choose channels, check the range, crop, quantise once."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
@@ -12,7 +13,7 @@ from fastex.engine.cropping import SIDES, Crops, Pair
 from fastex.engine.cropping import batch_of as batch_of
 from fastex.engine.label_images import Regions, find_regions
 from fastex.errors import FastexError
-from fastex.inputs.channels import Channel, mixed, widest_type
+from fastex.inputs.channels import Channel, by_sample, mixed, widest_type
 from fastex.inputs.checking import Verdicts, check
 from fastex.inputs.images import Images, Scene
 from fastex.inputs.ranges import Range, own_limits
@@ -93,12 +94,14 @@ class Path:
 
     def check_scene(self, scene: Scene) -> str:
         """Check the range once for a whole scene, on its sample. Raise, or return any caution."""
-        sample = list(scene.sample())
-        channels = self.rule.channels(sample)
-        for place, channel in enumerate(channels):
-            pixels, masks = channel.stored.pixels, channel.stored.masks
-            frames = frames_of(np.array([(1, len(pixels) // channel.samples)]), len(masks) > 0)
-            channels[place] = channel._replace(stored=Batch(pixels, masks, frames))
+        # A sample that shows nothing may have missed a small mask or island. Then the first one found stands in.
+        for sample in itertools.chain(
+            [[*scene.sample()]], ([scene.read(window)] for window in scene.windows())
+        ):
+            channels = [_as_one_image(channel) for channel in self.rule.channels(sample)]
+            seen = (cropping.extremes(one, cropping.uncropped(one))[0] for one in map(by_sample, channels))
+            if any(low < high for low, high in seen):
+                break
         verdict = check(self.rule, channels, sample[0], set(map(levels_of, self.descriptors))).get(0, "")
         if isinstance(verdict, FastexError):
             raise verdict
@@ -127,6 +130,12 @@ class Path:
             raise no_tile(sides, self.tile)
         for descriptor in () if masked else self.descriptors:
             descriptor.check_size(*sides)
+
+
+def _as_one_image(channel: Channel) -> Channel:
+    pixels, masks = channel.stored.pixels, channel.stored.masks
+    frames = frames_of(np.array([(1, len(pixels) // channel.samples)]), len(masks) > 0)
+    return channel._replace(stored=Batch(pixels, masks, frames))
 
 
 def no_tile(shape: Collection[int], tile: Pair) -> FastexError:

@@ -144,3 +144,12 @@ def test_tiles_read_by_windows_equal_those_of_the_whole(layout, value_range, mon
     assert table.unseen == expected.unseen > 0
     with pytest.raises(fx.FastexError, match="--range 0 4095"):
         fx.extract("scene.tif", GLCM, tile=20)
+
+
+def test_an_island_that_the_sample_misses_is_still_checked(monkeypatch):
+    image = np.zeros((2100, 2100), np.uint16)
+    image[:40, :40] = np.random.default_rng(0).integers(0, 4096, (40, 40))
+    tifffile.imwrite("scene.tif", image, tile=(256, 256), compression="zlib")
+    monkeypatch.setattr("fastex.inputs.sources.files._SCENE_PIXELS", 100)
+    with pytest.raises(fx.FastexError, match="--range 0 4095"):
+        fx.extract("scene.tif", LBP, tile=512)

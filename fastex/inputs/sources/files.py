@@ -169,6 +169,9 @@ class FileSource:
         self.catalogue = Catalogue(self.ids, encode(listing.names), labels, listing.splits, meta)
         seen = [found for item in spread(len(listing.names), _GLANCES) if (found := self._glance(item))]
         self.pixels = max(1, sum(math.prod(one.shape) * len(one.places) for one in seen) // max(len(seen), 1))
+        self.planes = max(1, sum(len(one.places) for one in seen) // max(len(seen), 1)) * (
+            len(self.named) or 1
+        )
         self.types = tuple(sorted({one.dtype.name for one in seen}))
         names = [channel_names(one, axes) for one in seen]
         # Any file may be in colour, and every row needs the same columns.

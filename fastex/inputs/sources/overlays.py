@@ -124,9 +124,3 @@ def _check_geometry(overlay: Geometry | None, image: Geometry | None) -> None:
             raise FastexError("its orientation differs from the image's: reorient it to the image")
         if not np.allclose(overlay.affine[:3, 3], image.affine[:3, 3], rtol=0, atol=0.1 * voxel):
             raise FastexError("its origin differs from the image's: resample it to the image")
-
-
-def read_mask(path: str, shape: tuple[int, ...]) -> np.ndarray:
-    mask = open_image(path, "mask").read(0).values[0]
-    check_fits(mask.shape, shape[:2])
-    return mask

@@ -1,1 +1,0 @@
-from fastex.inputs.ranges import Range as Range
