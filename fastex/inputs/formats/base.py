@@ -1,6 +1,7 @@
 """What the decoders share: one kind of error, one limit on size, and names for samples."""
 
 import logging
+import re
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
@@ -10,6 +11,10 @@ from fastex.errors import FastexError
 from fastex.inputs.formats.decoder import Plane, Properties, Window, reason_of
 
 T = TypeVar("T")
+
+# tifffile only logs that it padded pixels, or lost a tag that says how they are stored or what they mean.
+_VITAL_TAGS = "258|270|273|279|320|324|325|338|339|347|42112|42113"
+_LOGGED_DAMAGE = re.compile(rf"truncated (strip|tile)|Tag ({_VITAL_TAGS})(?= @\d+> invalid value offset)")
 
 
 class _Reading(threading.local):
@@ -23,17 +28,17 @@ def _is_anothers(record: logging.LogRecord) -> bool:
     """Keep what a library logs for fastex off the screen, and let all else through."""
     if _reading.complaints is None:
         return True
-    if record.levelno >= logging.ERROR:
-        _reading.complaints.append(record.getMessage())
+    if damage := _LOGGED_DAMAGE.search(record.getMessage()):
+        _reading.complaints.append(damage[0])
     return False
 
 
-for _library in ("tifffile", "imagecodecs"):
+for _library in ("tifffile", "imagecodecs", "nibabel.global"):
     logging.getLogger(_library).addFilter(_is_anothers)
 
 
 def guarded(call: Callable[..., T], *arguments: Any) -> T:
-    """Make a `FastexError` of any failure, also of one that is only logged, as tifffile does when it pads."""
+    """Make a `FastexError` of any failure, also of one that is only logged."""
     outer = _reading.complaints
     complaints = _reading.complaints = []
     try:
@@ -48,7 +53,7 @@ def guarded(call: Callable[..., T], *arguments: Any) -> T:
     finally:
         _reading.complaints = outer
     if complaints:
-        raise FastexError(f"damaged: {complaints[0].rpartition('> ')[2]}")
+        raise FastexError(f"damaged: a part of the TIFF is missing ({complaints[0].lower()})")
     return result
 
 

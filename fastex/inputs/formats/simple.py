@@ -119,5 +119,7 @@ def open_jpegxl(data: bytes, purpose: Purpose) -> Picture:
 
 
 def open_avif(data: bytes, purpose: Purpose) -> Picture:
-    orientation = _pillow_image("Avif", io.BytesIO(data)).getexif().get(0x0112, 1)
-    return decoded(plane_of(imagecodecs.avif_decode(data, index=0)), orientation)
+    image = _pillow_image("Avif", io.BytesIO(data))
+    # Pillow gives only 8 bits. imagecodecs 2026.3 writes past its buffer when asked for one frame of many.
+    pixels = np.asarray(image) if image.is_animated else imagecodecs.avif_decode(data)
+    return decoded(plane_of(pixels), image.getexif().get(0x0112, 1))

@@ -226,6 +226,11 @@ def test_an_animation_gives_its_first_frame(tmp_path, suffix):
     assert (plane(path).values == GREY).all()
 
 
+def test_a_jpeg_xl_animation_gives_its_first_frame():
+    Path("a.jxl").write_bytes(imagecodecs.jpegxl_encode(np.stack([COLOUR, ~COLOUR]), lossless=True))
+    assert_array_equal(pixels("a.jxl"), COLOUR)
+
+
 @pytest.mark.parametrize(
     "suffix", ["png", "jpg", "bmp", "gif", "webp", "pgm", "pbm", "ras", "jp2", "avif", "tif"]
 )

@@ -169,6 +169,18 @@ def ome(*tiff_data, own="", size_z=2):
     )
 
 
+def test_a_lost_description_is_damage_but_a_lost_remark_is_not():
+    tifffile.imwrite("a.ome.tif", TWENTY, metadata={"axes": "ZYX"})
+    Path("a.ome.tif").write_bytes(Path("a.ome.tif").read_bytes()[:-100])  # The description comes last.
+    with pytest.raises(FastexError, match="damaged"):
+        open_image("a.ome.tif")
+    tifffile.imwrite("a.tif", TWENTY[0])
+    with tifffile.TiffFile("a.tif", mode="r+") as file:
+        file.pages[0].tags["Software"].overwrite("a longer name, which goes to the end of the file")
+    Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:-10])
+    assert_array_equal(pixels("a.tif"), TWENTY[0])
+
+
 def test_each_file_of_an_ome_set_gives_its_own_planes():
     ids = [uuid.UUID(int=number).urn for number in range(2)]
     parts = [
