@@ -35,6 +35,12 @@ def textures() -> np.ndarray:
     return np.array([synthetic(rng) for _ in range(COUNT)])
 
 
+@cache
+def strong_textures() -> np.ndarray:
+    """As many, without the faintest, which the check of the range would stop at a greater depth."""
+    return np.resize(textures()[textures().std(axis=(1, 2)) >= 10], textures().shape)
+
+
 def mosaic(side: int) -> np.ndarray:
     """One square image paved with the textures."""
     across = math.ceil(side / SIDE)
@@ -42,11 +48,23 @@ def mosaic(side: int) -> np.ndarray:
     return np.ascontiguousarray(tiles.swapaxes(1, 2).reshape(across * SIDE, -1)[:side, :side])
 
 
+def cut(images: np.ndarray, side: int) -> np.ndarray:
+    """The whole squares of an image or a stack, as one stack."""
+    down, across = (length // side for length in images.shape[-2:])
+    grid = images[..., : down * side, : across * side].reshape(-1, side, across, side)
+    return np.ascontiguousarray(grid.swapaxes(1, 2)).reshape(-1, side, side)
+
+
 def patches(side: int) -> np.ndarray:
     """A stack of squares with about as many pixels as `textures()`, or one square if that has more."""
     across = max(1, math.isqrt(COUNT) * SIDE // side)
-    grid = mosaic(across * side).reshape(across, side, across, side)
-    return np.ascontiguousarray(grid.swapaxes(1, 2)).reshape(-1, side, side)
+    return cut(mosaic(across * side), side)
+
+
+def with_bits(greys: np.ndarray, bits: int) -> np.ndarray:
+    """The greys as the highest 8 of so many bits, with seeded noise in the others."""
+    kind, extra = np.uint8 if bits == 8 else np.uint16, bits - 8
+    return greys.astype(kind) << extra | np.random.default_rng(0).integers(0, 2**extra, greys.shape, kind)
 
 
 def other_contents() -> dict[str, np.ndarray]:

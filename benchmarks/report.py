@@ -1,10 +1,14 @@
 """Timings as records, Markdown tables and a chart."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 
-from benchmarks.rows import DESCRIPTORS, ROWS
-from benchmarks.runs import Timings
+from benchmarks.row import Row
+from benchmarks.runs import Timing, Timings
+from benchmarks.topics import ROWS, TOPIC_OF
+
+UNIT_KEY = "H", "cv2.calcHist"
 
 
 def figure(value: float | None) -> str:
@@ -19,49 +23,80 @@ def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in (header, rule, *lines))
 
 
-def records(timings: Timings) -> list[dict]:
-    """One record for each row that was timed. H is scaled to the row's pixels, and needs OpenCV."""
-    unit, result = timings.get(("H", "cv2.calcHist")), []
-    for row in ROWS:
-        if (own := timings.get((row.name, "fastex"))) is None:
-            continue
-        seconds, pixels = own.seconds_per_image, own.pixels_per_image
-        peers = [
-            {"name": peer.name, "ratio": theirs.seconds_per_image / seconds, "goal": peer.goal}
-            for peer in row.peers
-            if (theirs := timings.get((row.name, peer.name)))
-        ]
-        h = unit.seconds_per_image * pixels / unit.pixels_per_image if unit else 0
-        result.append(
-            {
-                "name": row.name,
-                "is_descriptor": row in DESCRIPTORS,
-                "images_per_second": 1 / seconds,
-                "megapixels_per_second": pixels / seconds / 1e6 or None,
-                "h": seconds / h if h else None,
-                "budget": row.budget,
-                "peers": peers,
-            }
-        )
-    return result
+def seconds_per_pixel(timing: Timing | None) -> float | None:
+    return timing.seconds_per_image / timing.pixels_per_image if timing and timing.pixels_per_image else None
+
+
+def ratio(own: Timing, other: Timing | None) -> float | None:
+    """Of the times per pixel, where both were measured and have pixels."""
+    ours, theirs = seconds_per_pixel(own), seconds_per_pixel(other)
+    return ours / theirs if ours and theirs else None
+
+
+def record(row: Row, timings: Timings, vectors: str) -> dict:
+    own = timings[row.name, "fastex"]
+    peers = [
+        {
+            "name": peer.name,
+            "ratio": theirs.seconds_per_image / own.seconds_per_image,
+            "goal": (vectors == "AVX2" and peer.avx2_goal) or peer.goal,
+            "python": None if theirs.python == own.python else theirs.python,
+        }
+        for peer in row.peers
+        if (theirs := timings.get((row.name, peer.name)))
+    ]
+    return {
+        "name": row.name,
+        "topic": TOPIC_OF[row.name],
+        "images_per_second": 1 / own.seconds_per_image,
+        "megapixels_per_second": own.pixels_per_image / own.seconds_per_image / 1e6 or None,
+        "h": ratio(own, timings.get(UNIT_KEY)),
+        "base": row.base,
+        "against_base": ratio(own, timings.get((row.base, "fastex"))) if row.base else None,
+        "budget": row.budget if row.base else {"AVX-512": row.budget, "AVX2": row.avx2_budget}.get(vectors),
+        "peers": peers,
+    }
+
+
+def records(timings: Timings, vectors: str) -> list[dict]:
+    """One record for each row that was timed, with the budget and goals that hold for these `vectors`."""
+    return [record(row, timings, vectors) for row in ROWS if (row.name, "fastex") in timings]
 
 
 def against(peer: dict) -> str:
-    goal = f" (goal {peer['goal']}×{', missed' * (peer['ratio'] < peer['goal'])})" if peer["goal"] else ""
-    return f"{figure(peer['ratio'])}× {peer['name']}{goal}"
+    notes = [f"Python {peer['python'].rpartition('.')[0]}"] if peer["python"] else []
+    if peer["goal"]:
+        notes.append(f"goal {peer['goal']}×{', missed' * (peer['ratio'] < peer['goal'])}")
+    times = f"{peer['ratio']:.2f}" if peer["ratio"] < 2 else figure(peer["ratio"])
+    return f"{times}× {peer['name']}" + (f" ({', '.join(notes)})" if notes else "")
 
 
-def table(rows: list[dict]) -> str:
-    lines = [
-        [
-            row["name"],
-            *(figure(row[key]) for key in ("images_per_second", "megapixels_per_second", "h")),
-            f"{row['budget']}{', over' * ((row['h'] or 0) > row['budget'])}" if row["budget"] else "",
-            "; ".join(map(against, row["peers"])),
-        ]
-        for row in rows
-    ]
-    return markdown(["row", "images/s", "megapixels/s", "H", "budget", "speed against peers"], lines)
+def budget(row: dict) -> str:
+    if not row["budget"]:
+        return ""
+    cost, unit = (row["against_base"], "×") if row["base"] else (row["h"], "")
+    return f"{row['budget']}{unit}{', over' * ((cost or 0) > row['budget'])}"
+
+
+def table(topic: str, rows: list[dict]) -> str:
+    """Columns that are empty for this topic are left out."""
+    columns = {
+        topic: [row["name"] for row in rows],
+        "images/s": [figure(row["images_per_second"]) for row in rows],
+        "megapixels/s": [figure(row["megapixels_per_second"]) for row in rows],
+        "H": [figure(row["h"]) for row in rows],
+        "time per pixel against the base": [
+            f"{row['against_base']:.2f}×" if row["against_base"] else "" for row in rows
+        ],
+        "budget": list(map(budget, rows)),
+        "speed against peers": ["; ".join(map(against, row["peers"])) for row in rows],
+    }
+    filled = {title: cells for title, cells in columns.items() if any(cells)}
+    return markdown(list(filled), list(zip(*filled.values(), strict=True)))
+
+
+def tables(rows: list[dict]) -> str:
+    return "\n\n".join(table(topic, list(group)) for topic, group in groupby(rows, lambda row: row["topic"]))
 
 
 def chart(rows: list[dict], caption: str, path: Path) -> None:

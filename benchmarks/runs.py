@@ -9,17 +9,19 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
 import click
 from cpuinfo import get_cpu_info
+from pytest import ExitCode
 
 from benchmarks.images import SOURCE
 
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = "benchmarks/test_speed.py"
-FASTEX_ROWS = f"{SUITE}::test_fastex"
+FASTEX_ROWS, PEER_ROWS, UNIT_ROW = (f"{SUITE}::test_{name}" for name in ("fastex", "peer", "unit"))
 # glibc adapts these limits to past allocations, which would make a row's time depend on the rows before it.
 STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
@@ -30,17 +32,20 @@ class Timing:
 
     seconds_per_image: float
     pixels_per_image: int
+    python: str = ""  # The version that gave this time.
 
 
 Timings = dict[tuple[str, str], Timing]  # By row and contender.
 
 
-def measure(tests: list[str], select: str, seconds: float, tree: Path = ROOT) -> Timings:
+def measure(
+    tests: list[str], select: str, seconds: float, tree: Path = ROOT, python: str = sys.executable
+) -> Timings:
     """Time today's jobs on the fastex in `tree`. Another tree may lack a feature, so only ours must pass."""
     paths = [str(path) for path in (tree, tree / "kernels", ROOT)]
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.json"
-        command = [sys.executable, "-P", "-m", "pytest", *tests, "-k", select, "-q", "--tb=short"]
+        command = [python, "-P", "-m", "pytest", *tests, "-k", select, "-q", "--tb=short"]
         command += ["-o", f"pythonpath={shlex.join(paths)}", "-p", "no:cacheprovider", "--benchmark-quiet"]
         command += [
             f"--benchmark-json={report}",
@@ -52,14 +57,17 @@ def measure(tests: list[str], select: str, seconds: float, tree: Path = ROOT) ->
         )
         result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
         written = report.read_text() if report.exists() else ""
-    if not written or (result.returncode and tree == ROOT):
-        raise click.ClickException(f"the suite failed on {tree}:\n{result.stdout}{result.stderr}")
+    ended_well = result.returncode in (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED)
+    if not ended_well and (tree == ROOT or result.returncode != ExitCode.TESTS_FAILED):
+        raise click.ClickException(
+            f"the suite failed on {tree} with {python}:\n{result.stdout}{result.stderr}"
+        )
     timings = {}
-    for entry in json.loads(written)["benchmarks"]:
+    for entry in json.loads(written)["benchmarks"] if written else ():
         info = entry["extra_info"]
         if Path(info["code"]).parents[1] != tree:
             raise click.ClickException(f"meant to time the fastex in {tree}, but got {info['code']}")
-        timing = Timing(entry["stats"]["min"] / info["images"], info["pixels_per_image"])
+        timing = Timing(entry["stats"]["min"] / info["images"], info["pixels_per_image"], info["python"])
         timings[entry["group"], info["contender"]] = timing
     return timings
 
@@ -72,20 +80,38 @@ def fastest(runs: Iterable[Timings]) -> Timings:
     return best
 
 
+def vectors() -> str:
+    """The widest instructions that kernels are compiled with here. Budgets depend on them."""
+    from fastex_kernels.simd import LANES
+
+    return {64: "AVX-512", 32: "AVX2"}.get(LANES, "128-bit vectors")
+
+
+@cache
 def conditions() -> dict[str, str]:
     """What must be alike for two runs to compare, and what a published figure should state."""
     return {
         "images": SOURCE,
         "processor": get_cpu_info().get("brand_raw", platform.machine()),
         "target": os.environ.get("NUMBA_CPU_NAME", "host"),
+        "vectors": vectors(),
         "python": platform.python_version(),
         "numba": version("numba"),
     }
 
 
+def caption() -> str:
+    return "{images} images; {processor} ({vectors}); Python {python}, Numba {numba}".format(**conditions())
+
+
+def write_json(path: Path, **contents: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"conditions": conditions(), **contents}, indent=1))
+
+
 def save(path: Path, timings: Timings, rows: list[dict]) -> None:
     entries = [{"row": row, "contender": who, **asdict(timing)} for (row, who), timing in timings.items()]
-    path.write_text(json.dumps({"conditions": conditions(), "rows": rows, "timings": entries}, indent=1))
+    write_json(path, rows=rows, timings=entries)
 
 
 def load(path: Path) -> Timings:

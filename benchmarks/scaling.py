@@ -126,12 +126,13 @@ def python(*arguments: str, **variables: str) -> Callable[[], object]:
 def start(_: Sequence[str]) -> str:
     """Seconds for a new process, with compiled kernels in the cache."""
     times = least_seconds(python("-c", ONE_CALL.format("LBP()")), python("-m", "fastex", "--help"), passes=5)
-    lines = [["import fastex, one LBP", f"{times[0]:.2f}", "1"], ["fastex --help", f"{times[1]:.2f}", "0.3"]]
+    aims = {"import fastex, one LBP": "0.5", "fastex --help": "0.3"}
+    lines = [[job, f"{seconds:.2f}", aim] for (job, aim), seconds in zip(aims.items(), times, strict=True)]
     return markdown(["job", "seconds", "aim"], lines)
 
 
 def compiling(specs: Sequence[str]) -> str:
-    """Seconds for a new process to describe one image with an empty cache. The aim is under 10."""
+    """Seconds for a new process to describe one image with an empty cache. The aim is under 5."""
     lines = []
     for spec in specs:
         with tempfile.TemporaryDirectory() as cache:

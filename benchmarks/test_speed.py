@@ -1,10 +1,13 @@
 """The pytest-benchmark suite: the unit H, then every row, then every peer that is installed."""
 
+import platform
+
 import pytest
 from threadpoolctl import threadpool_limits
 
 import fastex
-from benchmarks.rows import ROWS, UNIT
+from benchmarks.rows import UNIT
+from benchmarks.topics import ROWS
 
 
 @pytest.fixture
@@ -17,6 +20,7 @@ def time_job(benchmark, tmp_path):
             images=job.images,
             pixels_per_image=job.pixels_per_image,
             code=fastex.__file__,
+            python=platform.python_version(),
         )
         if benchmark.enabled:
             job.run()  # Compiling and importing must not decide the number of rounds.
