@@ -24,7 +24,7 @@ from fastex_kernels.loops.tallies import (
     new_tally,
     row_start,
 )
-from fastex_kernels.simd import Vector, bit_length, bits_of, cast, load, lowest_bit, repeat, store, where
+from fastex_kernels.simd import Vector, bit_length, bits_of, cast, load, lowest_bit, minimum, repeat, store, where
 
 WORK = layout(measures=MEASURES, histogram=(np.uint32, MAX_PITCH), places=PLACES)
 
@@ -40,14 +40,17 @@ def _count_levels(grid: Grid, histogram: Array) -> None:
 
 @inlined
 def _lengths_at(grid: Grid, at: int, apart: int, steps: int, linked: Vector, earlier: Vector) -> Vector:
-    """The length of the run up to each place of a word. `earlier` has those of the places `steps` back."""
-    levels, near = levels_from(grid, at), repeat(1, np.uint8, WORD)
+    """The length of the run up to each place of a word. `earlier` has those of the places `steps` back.
+
+    `linked` is a place's level while its run goes on backwards, and then 0.
+    """
+    near = repeat(1, np.uint16, WORD)
     for step in range(2, steps + 1):
-        if not bits_of(linked):
+        if not bits_of(linked != 0):
             break
-        near = where(linked, near + 1, near)
-        linked &= levels_from(grid, at - step * apart) == levels
-    return cast(near, np.uint32) + where(linked, earlier, 0)
+        near += minimum(linked, 1)
+        linked = where(levels_from(grid, at - step * apart) == linked, linked, 0)
+    return cast(near, np.uint32) + where(linked != 0, earlier, 0)
 
 
 @helper
@@ -63,13 +66,13 @@ def _add_longer_runs(grid: Grid, apart: int, lengths: Array, places: Array, tall
             levels = levels_from(grid, at)
             if not bits_of(levels != 0):
                 continue
-            linked = (levels != 0) & (levels_from(grid, at - apart) == levels)
+            linked = where(levels_from(grid, at - apart) == levels, levels, 0)
             earlier = load(lengths, (to - steps * apart) & (ring - 1), WORD)
             length = _lengths_at(grid, at, apart, steps, linked, earlier)
             store(lengths, to, length)
             if to == 0:
                 store(lengths, ring, length)
-            ends = linked & (levels_from(grid, at + apart) != levels)
+            ends = (linked != 0) & (levels_from(grid, at + apart) != levels)
             listed = list_places(bits_of(ends), place, places, listed)
         add_items(tally, grid.levels[span:], lengths[in_ring:], places[:listed])
 
