@@ -17,6 +17,7 @@ from fastex.errors import FastexError
 from fastex_kernels import glcm
 from fastex_kernels.glcm import volume
 from fastex_kernels.glcm.measures import COSTLY, MAX_DISTANCES, MAX_OFFSETS, MEASURES, WEIGHTS
+from fastex_kernels.glcm.sparse import pair_term_fields
 from fastex_kernels.glcm.table import table_size
 from fastex_kernels.jit.embedding import State
 from fastex_kernels.jit.records import pack
@@ -179,10 +180,12 @@ class GLCM(Embeddable):
 
     def _plan_fields(self) -> dict[str, Any]:
         d = np.arange(256.0)
+        by_difference = np.array([*(weight(d, self.levels) for weight in WEIGHTS.values()), d, d**2, d**0])
         return {
             "totals": len(self._offsets) // self._merged * table_size(self.levels) // 2,
             "request": self._request(),
-            "by_difference": [*(weight(d, self.levels) for weight in WEIGHTS.values()), d, d**2, d**0],
+            "by_difference": by_difference,
+            "of_pairs": pair_term_fields(by_difference.T),
             "terms": term_fields(),
         }
 

@@ -24,7 +24,18 @@ from fastex_kernels.loops.tallies import (
     new_tally,
     row_start,
 )
-from fastex_kernels.simd import Vector, bit_length, bits_of, cast, load, lowest_bit, minimum, repeat, store, where
+from fastex_kernels.simd import (
+    Vector,
+    bit_length,
+    bits_of,
+    cast,
+    load,
+    lowest_bit,
+    minimum,
+    repeat,
+    store,
+    where,
+)
 
 WORK = layout(measures=MEASURES, histogram=(np.uint32, MAX_PITCH), places=PLACES)
 

@@ -12,7 +12,7 @@ from numba import int64
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.counting import empty_queue, increment
-from fastex_kernels.loops.entropy import HALF_BITS, SMALL, entropy_term, sum_terms
+from fastex_kernels.loops.entropy import HALF_BITS, SMALL, sum_terms
 from fastex_kernels.loops.pairs import Pairs, levels_at
 from fastex_kernels.simd import (
     FOLDED,
@@ -167,25 +167,3 @@ def drain_rows(table: Array, extent: Extent, terms: Record, histograms: Record) 
         2 * (total(squares) + total(small_squares + diagonal_squares)),
         max(2 * int64(greatest(diagonal_peaks)), int64(greatest(peaks))),
     )
-
-
-@helper
-def drain_pairs(table: Array, pairs: Pairs, levels: int, terms: Record, histograms: Record) -> Cells:
-    """As `drain_rows`, by visiting the loaded pairs again: quicker when they are few and far apart."""
-    entropy_terms = 0.0
-    squares = peak = 0
-    for at in range(pairs.size):
-        first, second = (int64(pairs.first[at]) * levels) >> 8, (int64(pairs.second[at]) * levels) >> 8
-        row, column = np.uint64(abs(first - second)), np.uint64((first + second) >> 1)
-        cell = np.uint64((_FIRST_ROW + int64(row)) * PITCH) + column
-        count = int64(table[cell])  # Zero at a second visit, so that a cell is added once.
-        table[cell] = 0
-        entry = 2 * count if row == 0 else count
-        entropy_terms += entropy_term(terms, count)
-        squares += entry * count
-        peak = max(peak, entry)
-        histograms.differences[row] += count
-        histograms.sums[row & np.uint64(1), column] += count
-        histograms.marginal[MARGINAL_ZERO + first] += count
-        histograms.marginal[MARGINAL_ZERO + second] += count
-    return Cells(2 * entropy_terms, 2.0 * squares, peak)

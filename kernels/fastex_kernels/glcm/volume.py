@@ -4,8 +4,8 @@ import numpy as np
 from numba import int64
 
 from fastex_kernels import glcm
-from fastex_kernels.glcm import drain, report
-from fastex_kernels.glcm.table import Extent, count_pairs, merge_copies
+from fastex_kernels.glcm.sums import report, sums_from_table
+from fastex_kernels.glcm.table import Extent, count_pairs
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.grids import GEOMETRY, Grid, distance_of, grid_kernel
@@ -55,8 +55,8 @@ def _describe(grid: Grid, plan: Record, work: Record, spare: Array, zeros: Array
             for start in range(grid.start, stop, _LOADED):
                 pairs = _load_pairs(grid, start, min(start + _LOADED, stop), apart, work.planes)
                 extent = count_pairs(pairs, request.levels, table, work.queue, extent)
-        merge_copies(table, extent, request.levels)
-        report(matrix, extent, drain(table, extent, plan.glcm, work), plan.glcm, work, out)
+        sums_from_table(table, extent, plan.glcm, work)
+        report(matrix, request, work.pool, out)
 
 
 KERNEL = grid_kernel(PLAN, glcm.WORK, _describe)

@@ -7,8 +7,11 @@ import numpy as np
 
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
+from fastex_kernels.simd import LANES
 
-SMALL = 16
+SMALL = 16 if LANES == 64 else 8
+"""How many of the smallest counts have terms that fit one register."""
+
 HALF_BITS = 24
 _TABULATED = 4096
 
