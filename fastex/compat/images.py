@@ -10,17 +10,22 @@ from fastex.errors import FastexError
 _CONVERT = "scale it to uint8, as skimage.util.img_as_ubyte does"
 
 
-def as_levels(image: Any, floats: bool = False) -> np.ndarray:
-    """A 2-D image of whole numbers from 0 to 255, as uint8."""
+class _WrongType(FastexError, TypeError):
+    """For floats, scikit-image raises a ValueError and mahotas a TypeError."""
+
+
+def as_levels(image: Any, floats: bool = False, volumes: bool = False) -> np.ndarray:
+    """An image of whole numbers from 0 to 255, as uint8."""
     values = np.asarray(image)
-    if values.ndim != 2 or not 0 < values.size <= MAX_PIXELS:
+    if not 2 <= values.ndim <= 2 + volumes or not 0 < values.size <= MAX_PIXELS:
+        kind = "2- or 3-dimensional" if volumes else "2-dimensional"
         raise FastexError(
-            f"the image must be 2-dimensional, with 1 to {MAX_PIXELS:,} pixels, not of shape {values.shape}"
+            f"the image must be {kind}, with 1 to {MAX_PIXELS:,} pixels, not of shape {values.shape}"
         )
     if values.dtype.char == "B":
         return values
     if values.dtype.kind not in ("buif" if floats else "bui"):
-        raise FastexError(f"the image must hold integers, not {values.dtype}: {_CONVERT}")
+        raise _WrongType(f"the image must hold integers, not {values.dtype}: {_CONVERT}")
     if values.min() >= 0 and values.max() <= 255:
         levels = values.astype(np.uint8)
         if values.dtype.kind != "f" or np.array_equal(levels, values):

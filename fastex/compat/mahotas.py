@@ -13,7 +13,13 @@ from fastex.engine.cropping import batch_of
 from fastex.errors import FastexError
 from fastex_kernels.glcm.measures import DIFFERENCE_ASM
 
-_DIRECTIONS = (0, 1), (1, 1), (1, 0), (1, -1)
+_DIRECTIONS = {  # In mahotas's order.
+    2: ((0, 1), (1, 1), (1, 0), (1, -1)),
+    3: (
+        *((1, 0, 0), (1, 1, 0), (0, 1, 0), (1, -1, 0), (0, 0, 1), (1, 0, 1), (0, 1, 1)),
+        *((1, 1, 1), (1, -1, 1), (1, 0, -1), (0, 1, -1), (1, 1, -1), (1, -1, -1)),
+    ),
+}
 _SUM_MEAN, _SUM_VARIANCE, _SUM_ENTROPY, _DIFFERENCE_VARIANCE = 5, 6, 7, 9
 
 
@@ -27,10 +33,10 @@ class _WithDifferenceAsm(GLCM):
 
 
 @functools.lru_cache(maxsize=64)
-def _descriptor(distance: int, true_variance: bool) -> GLCM:
+def _descriptor(ndim: int, distance: int, true_variance: bool) -> GLCM:
     step = whole("distance", distance, 1, 2**16)
-    offsets = tuple((step * down, step * across) for down, across in _DIRECTIONS)
-    return (GLCM if true_variance else _WithDifferenceAsm)(offsets=offsets, measures="haralick")
+    offsets = tuple(tuple(step * length for length in direction) for direction in _DIRECTIONS[ndim])
+    return (GLCM if true_variance else _WithDifferenceAsm)(offsets=offsets, measures="haralick", ndim=ndim)
 
 
 def _maximal_correlation(counts: np.ndarray) -> float:
@@ -54,12 +60,20 @@ def haralick(
     use_x_minus_y_variance: bool = False,
     distance: int = 1,
 ) -> np.ndarray:
-    """Haralick's 13 or 14 features for four directions, as `mahotas.features` gives them."""
+    """Haralick's 13 or 14 features, as `mahotas.features` gives them.
+
+    `f` holds whole numbers from 0 to 255. The result has a row for each direction: 4 for an image, and 13
+    for a 3-D array, which is a volume.
+
+    >>> haralick(np.arange(27).reshape(3, 3, 3)).shape
+    (13, 13)
+    """
     if return_mean and return_mean_ptp:
         raise FastexError("cannot set both return_mean and return_mean_ptp")
-    greys, descriptor = as_levels(f), _descriptor(distance, bool(use_x_minus_y_variance))
+    greys = as_levels(f, volumes=True)
+    descriptor = _descriptor(greys.ndim, distance, bool(use_x_minus_y_variance))
     batch = batch_of(greys, greys != 0 if ignore_zeros else None)
-    features = descriptor.compute(batch).reshape(len(_DIRECTIONS), -1)
+    features = descriptor.compute(batch).reshape(len(_DIRECTIONS[greys.ndim]), -1)
     if np.isnan(features[:, 0]).any():
         raise FastexError(
             "a direction has no pairs: the image is too small, or ignore_zeros left too little of it"

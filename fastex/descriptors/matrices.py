@@ -1,25 +1,44 @@
 """Plain co-occurrence counts, for `GLCM.matrix` and the drop-in calls."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastex.engine.batch import Batch
+from fastex.engine.batch import Batch, frames_of
 from fastex.engine.computing import SPLIT_PIXELS, workspace
 from fastex.engine.threads import dispatch, share_out, slot_count
 from fastex.inputs.calls import describe_all, open_with_rule
 from fastex.inputs.images import Axes
 from fastex.inputs.rows import Describer, levels_of
 from fastex_kernels.glcm import matrix as glcm_matrix
+from fastex_kernels.loops.driver import DEPTH, HEIGHT, MASKED, START, WIDTH
 
 _CACHED_CELLS = 4 * 256**2
+
+
+def _as_image(batch: Batch, frame: list[int], offsets: np.ndarray) -> tuple[Batch, np.ndarray]:
+    """A volume as one tall image, with enough masked rows between its slices, and the offsets in that."""
+    shape = frame[DEPTH], frame[HEIGHT], frame[WIDTH]
+    voxels = slice(frame[START], frame[START] + math.prod(shape))
+    greys = batch.pixels[voxels].reshape(shape)
+    inside = batch.masks[voxels].reshape(shape) if frame[MASKED] else np.ones(shape, np.uint8)
+    down = offsets[:, 1].clip(-frame[HEIGHT], frame[HEIGHT])
+    gap = int(np.abs(down).max())
+    pixels, masks = (np.pad(array, ((0, 0), (0, gap), (0, 0))).ravel() for array in (greys, inside))
+    rows = frame[HEIGHT] + gap
+    image = Batch(pixels, masks, frames_of(np.array([(frame[DEPTH] * rows, frame[WIDTH])]), True))
+    return image, np.column_stack([offsets[:, 0] * rows + down, offsets[:, 2]])
 
 
 def count_matrices(
     batch: Batch, offsets: np.ndarray, levels: int, side: int, symmetric: bool, threads: int | None
 ) -> np.ndarray:
     """Counts of shape (images, side, side, offsets). Greys reduced to `levels` must stay below `side`."""
+    if offsets.shape[1] == 3:
+        images = (_as_image(batch, frame, offsets) for frame in batch.frames.tolist())
+        return np.concatenate([count_matrices(*image, levels, side, symmetric, threads) for image in images])
     cells, cost = side * side * len(offsets), len(batch.pixels) * len(offsets)
     if cells > _CACHED_CELLS and len(batch.pixels) > SPLIT_PIXELS * len(batch):
         # Alone, a matrix stays in the cache, and threads can share the offsets of one image.

@@ -1,23 +1,15 @@
 import inspect
 
+import mahotas.features as mahotas
 import numpy as np
 import pytest
+import skimage.feature as skimage
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastex import FastexError, compat
 from fastex.compat import graycomatrix, graycoprops, haralick, local_binary_pattern
 
 PROPS = "contrast dissimilarity homogeneity ASM energy correlation entropy mean variance std".split()  # noqa: SIM905
-
-
-@pytest.fixture(scope="module")
-def skimage():
-    return pytest.importorskip("skimage.feature")
-
-
-@pytest.fixture(scope="module")
-def mahotas():
-    return pytest.importorskip("mahotas.features")
 
 
 def draw_image(rng, least=1, levels=256):
@@ -37,7 +29,7 @@ def ring_samples(image, points, radius):
     )
 
 
-def test_signatures_are_the_originals(skimage, mahotas):
+def test_signatures_are_the_originals():
     for name in compat.__all__:
         original = getattr(mahotas if name == "haralick" else skimage, name)
         ours, theirs = (inspect.signature(f).parameters.values() for f in (getattr(compat, name), original))
@@ -46,7 +38,7 @@ def test_signatures_are_the_originals(skimage, mahotas):
 
 @pytest.mark.parametrize("method", ["default", "ror", "uniform", "nri_uniform"])
 @pytest.mark.parametrize("seed", range(12))
-def test_patterns_agree_but_for_near_ties(skimage, method, seed):
+def test_patterns_agree_but_for_near_ties(method, seed):
     rng = np.random.default_rng(seed)
     image, points, radius = draw_image(rng), int(rng.integers(1, 31)), rng.choice([0.5, 1, 1.5, 2, 3, 7.3])
     ours, theirs = (
@@ -71,7 +63,7 @@ def test_ties_follow_the_definition(seed):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_variance_agrees_and_is_zero_where_flat(skimage, seed):
+def test_variance_agrees_and_is_zero_where_flat(seed):
     rng = np.random.default_rng(seed)
     image, points, radius = draw_image(rng), int(rng.integers(2, 33)), rng.choice([1, 1.5, 3])
     ours = local_binary_pattern(image, points, radius, "VAR")
@@ -83,7 +75,7 @@ def test_variance_agrees_and_is_zero_where_flat(skimage, seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_matrices_and_properties_agree(skimage, seed):
+def test_matrices_and_properties_agree(seed):
     rng = np.random.default_rng(seed)
     levels = int(rng.choice([1, 2, 7, 32, 256]))
     image = draw_image(rng, levels=levels).astype(rng.choice([np.uint8, np.uint16, np.int64]))
@@ -102,9 +94,11 @@ def test_matrices_and_properties_agree(skimage, seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_haralick_agrees(mahotas, seed):
+def test_haralick_agrees(seed):
     rng = np.random.default_rng(seed)
     image = draw_image(rng, least=8)
+    if seed % 4 > 1:
+        image = rng.choice(image.ravel(), rng.integers(5, 20, 3))
     image[image == 0] = 1
     image[rng.random(image.shape) < 0.1] = 0
     flags = (
@@ -117,6 +111,21 @@ def test_haralick_agrees(mahotas, seed):
     assert_allclose(
         haralick(image, **options), mahotas.haralick(image, **options), rtol=1e-7, atol=1e-6, strict=True
     )
+
+
+def test_fourteenth_feature_of_a_volume_comes_from_each_directions_matrix():
+    volume = np.random.default_rng(0).integers(0, 3, (6, 7, 8)).cumsum(axis=1).astype(np.uint8) % 5
+    for ignore_zeros in (False, True):
+        features = haralick(volume, ignore_zeros, compute_14th_feature=True, distance=2)
+        for direction, found in enumerate(features[:, 13]):
+            p = mahotas.texture.cooccurence(volume, direction, distance=2)[ignore_zeros:, ignore_zeros:]
+            q = np.einsum("ik,jk,i,k->ij", p, p, 1 / p.sum(axis=1), 1 / p.sum(axis=0))
+            assert found == pytest.approx(np.sqrt(np.sort(np.linalg.eigvals(q).real)[-2]))
+
+
+def test_floats_are_a_type_error_as_in_mahotas():
+    with pytest.raises(TypeError, match="integers"):
+        haralick(np.zeros((5, 5)))
 
 
 def test_fourteenth_feature_is_haralicks():
@@ -145,6 +154,8 @@ def test_fourteenth_feature_is_haralicks():
         (lambda x: graycoprops(x), "shape"),
         (lambda x: graycoprops(x[:, :, None, None], "other"), "prop must"),
         (lambda x: haralick(x.astype(int) * 100), "0 to 255"),
+        (lambda x: haralick(x[None, None]), "2- or 3-dimensional"),
+        (lambda x: haralick(x[None]), "no pairs"),
         (lambda x: haralick(x * 0, ignore_zeros=True), "no pairs"),
         (lambda x: haralick(x, return_mean=True, return_mean_ptp=True), "both"),
     ],
@@ -156,7 +167,7 @@ def test_what_is_unsupported_is_an_error(call, message):
 
 @pytest.mark.parametrize(("side", "distances"), [(40, 32), (800, 2)], ids=["128 offsets", "a large image"])
 @pytest.mark.parametrize("normed", [False, True])
-def test_matrices_that_are_laid_out_otherwise_agree(skimage, side, distances, normed):
+def test_matrices_that_are_laid_out_otherwise_agree(side, distances, normed):
     image = np.random.default_rng(0).integers(0, 256, (side, side), np.uint8)
     arguments = image, range(1, distances + 1), np.arange(4) * np.pi / 4, 256, True, normed
     ours, theirs = graycomatrix(*arguments), skimage.graycomatrix(*arguments)

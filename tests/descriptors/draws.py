@@ -97,7 +97,7 @@ def image(rng, shape, content="texture"):
     if content == "two-valued":
         return np.where(rng.random(shape) < 0.4, *pick(rng, (0, 255), (17, 22), (255, 254))).astype(np.uint8)
     if content == "ramp":
-        row, column = np.indices(shape)
+        row, column = np.indices(shape)[-2:]
         return ((18 + row * rng.integers(-2, 3) + column * rng.integers(1, 4)) % 256).astype(np.uint8)
     if content == "flat":
         return np.full(shape, pick(rng, 0, 1, 137, 255), np.uint8)

@@ -103,7 +103,8 @@ def test_an_interrupted_call_leaves_nothing_behind(kind, rng, monkeypatch):
         patch.setattr(running, "_spread", then_interrupt(running._spread))
         patch.setattr("fastex.descriptors.autocovariance.share_out", then_interrupt(running.share_out))
         with pytest.raises(KeyboardInterrupt):
-            descriptor([image] * (2 if kind in draws.FAMILIES else 1), threads=2)  # They never split one.
+            # The IBSI families never split an image, so it takes two to start the threads.
+            descriptor(np.array([image] * (2 if kind in draws.FAMILIES else 1)), threads=2)
     assert_array_equal(descriptor(np.tile(image[:50, :50], (128, 1, 1)), threads=2), [expected] * 128)
 
 
