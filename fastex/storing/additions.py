@@ -51,6 +51,7 @@ def carry_additions(old: FileStore, new: FileStore) -> None:
         for name in (*_GROUPS, *own):
             if name in source and (name in target or (name in _GROUPS and source[name].attrs)):
                 _copy_attributes(source[name], target[name] if name in target else target.create_group(name))
+        _repoint_references(source, target)
     by_row = [
         name
         for name, (shape, _) in old.shapes.items()
@@ -123,3 +124,32 @@ def _realigned(name: str, old: FileStore, new: FileStore) -> np.ndarray:
 def _copy_attributes(source: Any, target: Any) -> None:
     for key in source.attrs.keys() - target.attrs.keys():
         target.attrs.create(key, source.attrs[key], dtype=source.attrs.get_id(key).dtype)
+
+
+def _repoint_references(source: Any, target: Any) -> None:
+    """HDF5's references, as between a dataset and its dimension scales, are addresses in the old file."""
+    import h5py
+
+    def repointed(value: Any) -> Any:
+        if type(value) is h5py.Reference:
+            name = source[value].name if value else None
+            return target[name].ref if name and name in target else h5py.Reference()
+        if isinstance(value, np.ndarray) and value.dtype.hasobject:
+            for place in value.dtype.names or np.ndindex(value.shape):
+                value[place] = repointed(value[place])
+        return value
+
+    def refers(stored: Any) -> bool:
+        return stored.get_type().detect_class(h5py.h5t.REFERENCE)
+
+    def mend(name: str, node: Any) -> None:
+        if name not in target:
+            return
+        for key in node.attrs:
+            if refers(stored := node.attrs.get_id(key)):
+                target[name].attrs.create(key, repointed(node.attrs[key]), dtype=stored.dtype)
+        if isinstance(node, h5py.Dataset) and refers(node.id):
+            target[name][()] = repointed(node[()])
+
+    mend("/", source)
+    source.visititems(mend)

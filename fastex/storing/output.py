@@ -50,10 +50,12 @@ def open_output(path: str, request: dict[str, Any], overwrite: bool) -> Iterator
 
 
 @contextlib.contextmanager
-def _writing(path: str) -> Iterator[None]:
+def _writing(path: str, journal: Journal | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if journal and isinstance(error, FileNotFoundError):
+            journal.check_is_ours()  # which names the likely cause
         raise FastexError(
             f"cannot write {path}: {error.strerror or error}; any finished work is kept for the same command"
         ) from error
@@ -70,7 +72,7 @@ class Output:
             if what := _difference(self.published.request, request, "descriptors"):
                 raise FastexError(f"{path} exists and has {what}: {OVERWRITE}")
             self.published.match(request["descriptors"])
-        with _writing(path):
+        with _writing(path, journal):
             journal.take(afresh=not self._resumes())
         self.resumed_bytes = journal.end
         self.has_rows = bool(self.resumed_bytes or (self.published and any(self.published.kept)))
@@ -106,11 +108,11 @@ class Output:
         return partial, missing
 
     def begin(self, total: int | None, kept: int) -> None:
-        with _writing(self.path):
+        with _writing(self.path, self.journal):
             self.journal.save_state(self.task, total, kept)
 
     def append(self, rows: Rows) -> None:
-        with _writing(self.path):
+        with _writing(self.path, self.journal):
             self.journal.append(rows)
 
     def publish(self, header: Header, catalogue: Catalogue, count: int) -> None:
@@ -127,7 +129,7 @@ class Output:
             yield from self._resumed(header, values)
             yield from journal.read(self.resumed_bytes, journal.end, _widths(header, values))
 
-        with _writing(self.path):
+        with _writing(self.path, self.journal):
             journal.check_is_ours()
             with open(journal.draft_path, "wb") as file:
                 assemble(FileTarget(file), header, catalogue, count, parts)

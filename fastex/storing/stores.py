@@ -76,7 +76,8 @@ class FileStore:
                 raise FastexError(f"{path} is not a fastex feature file")
             if self.attributes["/"]["format_version"] > FORMAT_VERSION:
                 raise FastexError(f"{path} was written in a newer format: upgrade fastex to read it")
-            file.visititems(self._note)
+            # By link, since a user may have given a dataset a second name.
+            file.visit_links(lambda name: self._note(name, file.get(name)))
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return FileStore, (self.path,)

@@ -56,6 +56,7 @@ def test_an_update_keeps_datasets_groups_links_and_attributes():
         file["features/mine"], file["meta/time"], file["notes"] = np.eye(4), [5, 6, 7, 8], "stained twice"
         file["short"], file["afar"] = h5py.SoftLink("/features/LBP()"), h5py.ExternalLink("gone.h5", "x")
         file.create_group("empty")
+        file["alias"] = file["ids"]
         for name in ("/", "features", "features/LBP()"):
             file[name].attrs["by"] = "mé"
     for descriptors in (["lbp", "glcm"], ["lbp", "glcm", fx.LBP(4)]):
@@ -66,11 +67,28 @@ def test_an_update_keeps_datasets_groups_links_and_attributes():
         umap = file["analysis/umap"]
         assert np.array_equal(umap, np.eye(4)) and (umap.compression, umap.attrs["seed"]) == ("gzip", 3)
         assert np.array_equal(file["features/mine"], np.eye(4)) and list(file["meta/time"]) == [5, 6, 7, 8]
-        assert file["notes"].asstr()[()] == "stained twice" and "empty" in file
+        assert file["notes"].asstr()[()] == "stained twice" and {"empty", "alias"} <= set(file)
         assert (
             file["short"] == file["features/LBP()"] and file.get("afar", getlink=True).filename == "gone.h5"
         )
         assert [file[name].attrs["by"] for name in ("/", "features", "features/LBP()")] == ["mé"] * 3
+
+
+def test_references_and_dimension_scales_still_lead_to_their_datasets():
+    fx.extract(STACK, "lbp", out="f.h5")
+    with h5py.File("f.h5", "r+") as file:
+        file["mine/dose"], file["mine/response"] = [1, 2, 4, 8], np.ones(4)
+        file["mine/dose"].make_scale()
+        for name in ("mine/response", "features/LBP()"):
+            file[name].dims[0].attach_scale(file["mine/dose"])
+        file.attrs["best"] = file["mine"].ref
+        file.create_dataset("used", data=[file["ids"].ref, h5py.Reference()], dtype=h5py.ref_dtype)
+    fx.extract(STACK, ["glcm", "lbp"], out="f.h5")
+    with h5py.File("f.h5") as file:
+        for name in ("mine/response", "features/LBP()"):
+            assert h5py.h5ds.is_attached(file[name].id, file["mine/dose"].id, 0)
+        assert file[file.attrs["best"]].name == "/mine"
+        assert file[file["used"][0]].name == "/ids" and not file["used"][1]
 
 
 def test_edited_labels_and_splits_follow_their_rows(tmp_path):
