@@ -22,6 +22,7 @@ Findings = Iterator[tuple[int, FastexError | str]]
 
 FEW_LEVELS = 64  # With more, ordinary dark images would pass for ones that are binned already.
 _MOST_CLIPPED = 0.25
+_ALL_BUT_OUTLIERS = 0.98
 _NEAR_BLACK = 24  # In greys.
 _EIGHT_BIT_SCALES = ((0, 1), (0, 255), (0, 256))
 _OR_ELSE = "or percentiles such as ('1%', '99%')"
@@ -147,7 +148,7 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
     survey.survey[values.dtype].call(0, values, stored.masks, stored.frames, pairs, noise, works, findings)
     if not findings.any():
         return
-    crushed = _are_crushed(findings)
+    crushed = _are_crushed(findings, given)
     if was_eight_bit:
         crushed &= findings[:, survey.BRIGHTEST] < _NEAR_BLACK
     clipped = (findings[:, survey.CLIPPED] > _MOST_CLIPPED) & isinstance(given, tuple)
@@ -168,11 +169,16 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
         yield image, Unsuited(message, better[1] - better[0]) if refuses else message
 
 
-def _are_crushed(findings: np.ndarray) -> np.ndarray:
-    """A faint but well-exposed texture is crowded too. It lies mid-range, and thins out over more greys."""
+def _are_crushed(findings: np.ndarray, given: Range) -> np.ndarray:
+    """Cells on a dark ground are crowded too, and so is a faint texture; but they thin out over more greys.
+
+    That is enough if someone chose the range. Otherwise the crowd must also be wide, and lie mid-range.
+    """
     greys, brightest, share = findings[:, [survey.GREYS, survey.BRIGHTEST, survey.SHARE]].T
-    is_faint = (greys > survey.FEW // 2) & (share < 0.99) & (np.abs(brightest - 136) < 72)
-    return (greys > 0) & ~is_faint
+    is_ordinary = share < _ALL_BUT_OUTLIERS
+    if given in (None, "dtype"):
+        is_ordinary &= (greys > survey.FEW // 2) & (brightest >= 64) & (brightest < 192 + survey.FEW)
+    return (greys > 0) & ~is_ordinary
 
 
 def _rounded(low: float, high: float) -> Limits:

@@ -94,7 +94,7 @@ class Path:
 
     def check_scene(self, scene: Scene) -> str:
         """Check the range once for a whole scene, on its sample. Raise, or return any caution."""
-        # A sample that shows nothing may have missed a small mask or island. Then the first one found stands in.
+        # A sample that shows nothing may have missed a small mask or island, which then stands in.
         for sample in itertools.chain(
             [[*scene.sample()]], ([scene.read(window)] for window in scene.windows())
         ):

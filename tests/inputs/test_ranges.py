@@ -94,6 +94,8 @@ def test_ordinary_images_are_not_bothered(describe):
         describe(image)
     describe(smoothed * 255, value_range=(0, 255))
     describe(T12, value_range=(0, 4095))
+    describe(np.where(T12.T < 250, T12, T12 // 64 + 200), value_range=(0, 4095))  # Specks on a dark ground.
+    describe(np.random.default_rng(0).normal(30000, 1200, (64, 64)).astype(np.uint16))
     describe(T12, value_range=("2%", "98%"))
 
 

@@ -19,9 +19,9 @@ from fastex_kernels.simd import cast, greatest, lane_numbers, load, maximum, min
 # The columns of a finding. CLIPPED is a share, or 0 if that is small. The rest are 0 unless the image is
 # crowded: 90% of it lies on FEW greys or fewer, and most of that shares a grey with a different value.
 # They are the number of those greys, the brightest of them, the share on FEW + 1 greys, and the least and
-# greatest value on greys that hold more than a trace.
+# greatest value but for a trace at each end.
 CLIPPED, GREYS, BRIGHTEST, SHARE, LOW, HIGH, FINDING = range(7)
-FEW, _MOST, _TRACE = 16, 0.9, 0.005
+FEW, _MOST, _TRACE = 16, 0.9, 0.002
 _SOME_CLIPPED = 0.1
 
 _LEAST_SAMPLE, _MOST_SAMPLE, _ENOUGH = 512, 4096, 128
@@ -154,10 +154,17 @@ def _judge(
         merged += count if merges[grey] else 0
     if greys > FEW or 2 * merged <= crowd:
         return
+    first, below, last_grey, above = 0, work.counts[0], 255, work.counts[255]
+    while below <= _TRACE * counted + 1 < counted:
+        first += 1
+        below += work.counts[first]
+    while above <= _TRACE * counted + 1 < counted:
+        last_grey -= 1
+        above += work.counts[last_grey]
     low, high = np.inf, -np.inf
     for at in range(taken):
         grey, value = work.greys[at], work.sample[at]
-        if grey != _OUTSIDE and work.counts[grey] > _TRACE * counted:
+        if first <= grey <= last_grey:
             low, high = value if value < low else low, value if value > high else high
     finding[GREYS], finding[BRIGHTEST], finding[SHARE] = greys, brightest, _on_fullest(work) / counted
     finding[LOW], finding[HIGH] = low, high
