@@ -90,9 +90,7 @@ def main(root):
     cv2.setNumThreads(1)
     for number, (name, (count, suffix, write, aim)) in enumerate(KINDS.items()):
         ours, theirs = against_opencv(root / str(number), count, suffix, write)
-        print(
-            f"{name}: {ours:,.0f} µs a file with LBP, cv2.imread {theirs:,.0f}: {theirs / ours:.2f}× (aim {aim})"
-        )
+        print(f"{name}: {ours:,.0f} µs with LBP, cv2.imread {theirs:,.0f}: {theirs / ours:.2f}× (aim {aim})")
 
     for count in (300, 3000):
         tifffile.imwrite(

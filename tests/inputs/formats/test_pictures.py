@@ -50,7 +50,7 @@ def test_no_library_is_loaded_before_it_is_needed():
     code = "import sys, fastex.inputs.formats; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "fastex.inputs.formats.opening" in loaded
-    assert not loaded & {"tifffile", "imagecodecs", "simplejpeg", "PIL", "nibabel", "nrrd"}
+    assert not loaded & {"tifffile", "imagecodecs", "kornia_rs", "simplejpeg", "PIL", "nibabel", "nrrd"}
 
 
 def test_all_of_pngsuite_equals_pypng(shared_data):
@@ -257,6 +257,22 @@ def test_a_file_whose_second_half_is_zeros_is_refused(tmp_path, name):
         pixels(path)
 
 
+def test_a_pngs_harmless_faults_are_passed_over(tmp_path):
+    data = save(tmp_path / "a.png", GREY).read_bytes()
+    for changed in (data[:-12], data + b"a trailer", data[:33] + chunk(b"gAMA", b"?") + data[33:]):
+        Path("a.png").write_bytes(changed)
+        assert_array_equal(pixels("a.png"), GREY)
+
+
+def test_a_png_with_too_few_rows_is_refused(tmp_path):
+    data = save(tmp_path / "a.png", GREY).read_bytes()
+    Path("a.png").write_bytes(
+        data[:8] + chunk(b"IHDR", struct.pack(">2I5B", 26, 21, 8, 0, 0, 0, 0)) + data[33:]
+    )
+    with pytest.raises(FastexError, match="damaged"):
+        pixels("a.png")
+
+
 def test_a_pngs_checksum_is_compared(tmp_path):
     data = bytearray(save(tmp_path / "a.png", GREY).read_bytes())
     data[-13] ^= 1
@@ -293,11 +309,11 @@ def test_pillows_limit_on_pixels_plays_no_part(tmp_path, monkeypatch, suffix):
 
 def test_a_librarys_remarks_are_kept_quiet_only_while_fastex_reads(caplog):
     stream = io.BytesIO()
-    Image.fromarray(GREY).save(stream, "PNG")
+    Image.fromarray(COLOUR).save(stream, "PNG")
     data = stream.getvalue()[:33] + chunk(b"sRGB", b"too long") + stream.getvalue()[33:]
     Path("a.png").write_bytes(data)
     with caplog.at_level(logging.WARNING):
-        assert_array_equal(pixels("a.png"), GREY)
+        assert_array_equal(pixels("a.png"), COLOUR)
         assert not caplog.records
         imagecodecs.png_decode(data)
         assert caplog.records
