@@ -84,3 +84,9 @@ def test_a_row_for_each_region_with_its_channels_and_well(tmp_path):
     assert table.meta["manifest_region"].tolist() == ["north"] * 2
     expected = [np.hstack([fx.LBP()(image, labels == label) for image in images]) for label in (1, 2)]
     assert np.array_equal(table.values, expected)
+
+
+@pytest.mark.parametrize("other", ["BARK", "bark.", "ｂａｒｋ"])
+def test_labels_that_look_alike_are_kept_with_a_warning(listed, other):
+    with pytest.warns(fx.FastexWarning, match="two classes"):
+        assert listed(f"path,label\na.png,bark\nb.png,{other}\n").labels == ["bark", other]

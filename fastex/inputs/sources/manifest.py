@@ -4,6 +4,7 @@ import csv
 import os
 import posixpath
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -136,6 +137,7 @@ def _listing(header: _Header, columns: list[Sequence[str]], root: str) -> Listin
     own = {key: columns[place] for key, place in header.places.items() if any(columns[place])}
     if "label" in own:
         listing.labels = list(map(composed, own["label"]))
+        _warn_of_lookalikes(listing.labels)
     if "split" in own:
         listing.splits["split"] = np.array([ROLES[split.lower()] for split in own["split"]], np.int8)
     regions = _regions_place(header, columns)
@@ -152,6 +154,16 @@ def _listing(header: _Header, columns: list[Sequence[str]], root: str) -> Listin
 
 def _tidy(name: str) -> str:
     return posixpath.normpath(name.replace("\\", "/"))
+
+
+def _warn_of_lookalikes(labels: list[str]) -> None:
+    first: dict[str, str] = {}
+    for label in dict.fromkeys(labels):
+        other = first.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if other != label:
+            return warn(
+                f"the labels {other!r} and {label!r} are two classes: spell them alike if they are one"
+            )
 
 
 def _regions_place(header: _Header, columns: list[Sequence[str]]) -> int | None:
