@@ -13,7 +13,7 @@ from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.map import PIECE_WIDTH, PLAN, WORK, map_pieces
 from fastex_kernels.glcm.map_keys import CELL, GREATER, SUM
 from fastex_kernels.glcm.map_sums import ROWS
-from fastex_kernels.jit.records import pack
+from fastex_kernels.jit.records import pack, zeroed
 from fastex_kernels.loops.slabs import divide_up
 from fastex_kernels.simd import SLACK
 
@@ -34,6 +34,7 @@ _NEEDS = {
     "information_correlation_1": (rows.CELL_BITS, rows.MARGINAL_BITS),
     "information_correlation_2": (rows.CELL_BITS, rows.MARGINAL_BITS),
 }
+_KEPT_BYTES = 2**22
 _NO_MASK = np.empty((0, 0), np.uint8)
 
 
@@ -41,6 +42,13 @@ def _addable(values: np.ndarray, bound: float) -> np.ndarray:
     """Rounded just so far that float64 adds them exactly, while their sums stay within ±`bound`."""
     unit = 2.0 ** (math.frexp(bound)[1] - 52)
     return np.round(values / unit) * unit
+
+
+def _scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Memory that starts on a cache line. A little is kept for the next call, which fresh pages would slow."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = workspace((map_pieces, name), 1, size) if size < _KEPT_BYTES else zeroed(1, size)
+    return memory[0, :size].view(dtype).reshape(shape)
 
 
 @lru_cache(maxsize=1)
@@ -106,9 +114,9 @@ class Windows:
             self._plan,
             *_count_tables(self._most_counted),
             workspace(map_pieces, slots, WORK.itemsize),
-            np.zeros((slots, lines, stride), np.uint16),
-            np.zeros((slots, self._offsets, self._planes, lines * stride), np.uint16),
-            np.empty((slots, self._offsets, ROWS, stride)),
+            _scratch("levels", (slots, lines, stride), np.uint16),
+            _scratch("keys", (slots, self._offsets, self._planes, lines * stride), np.uint16),
+            _scratch("columns", (slots, self._offsets, ROWS, stride), np.float64),
             out,
         )
         dispatch(map_pieces, pieces, cost, slots, arguments)

@@ -16,7 +16,7 @@ from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import claim_range
 from fastex_kernels.loops.slabs import divide_up
-from fastex_kernels.simd import load, store, where
+from fastex_kernels.simd import cast, load, store, where
 
 MAX_WINDOW = 511
 PIECE_WIDTH = 256
@@ -28,7 +28,7 @@ PLAN = layout(
     is_needed=(np.uint8, rows.DIFFERENCE_BITS + 1),  # For each row of `sums`.
     weights=(np.float64, (len(WEIGHTS), 257)),  # By key.
 )
-WORK = layout(pool=POOL, boxes=(np.int64, (2 * MAX_OFFSETS, 3)), tally=TALLY)
+WORK = layout(pool=POOL, band=(np.float32, PIECE_WIDTH), boxes=(np.int64, (2 * MAX_OFFSETS, 3)), tally=TALLY)
 
 
 @helper
@@ -102,13 +102,14 @@ def _add_counts(
 
 
 @helper
-def _write(values: Array, count: int, pixels: Array, first_band: int) -> None:
-    for index in range(len(values)):
-        for at in range(0, count, 8):  # The sign of a computed NaN depends on the CPU.
-            some = load(values[index], at, 8)
-            store(values[index], at, where(some >= -np.inf, some, np.nan))
+def _write(measures: int, count: int, work: Record, pixels: Array, start: int, bands: int) -> None:
+    """Copy the pool's values to the flat `pixels`, which have `bands` each."""
+    for index in range(measures):
+        for at in range(0, count, 8):
+            values = cast(load(work.pool.values[index], at, 8), np.float32)
+            store(work.band, at, where(values >= -np.inf, values, np.nan))  # A NaN's sign varies by CPU.
         for at in range(count):
-            pixels[at, np.uint64(first_band + index)] = values[index, at]
+            pixels[np.uint64(start + index + at * bands)] = work.band[at]
 
 
 @worker(
@@ -146,7 +147,7 @@ def map_pieces(
     """
     plan, work = unpack(plan_bytes, PLAN), unpack(works[slot], WORK)
     levels, keys, columns = all_levels[slot], all_keys[slot], all_columns[slot]
-    request, stride = plan.request, levels.shape[1]
+    request, stride, bands = plan.request, levels.shape[1], out.shape[2]
     across = divide_up(out.shape[1], PIECE_WIDTH)
     start, stop = claim_range(cursor)
     while start < stop:
@@ -171,5 +172,6 @@ def map_pieces(
                     _add_counts(first, line, width, stride, keys, (terms, changes), plan, work)
                     if add_offset(request, matrix, work.pool, width):
                         band = corner[2] + matrix // request.pooled * request.measure_count
-                        _write(work.pool.values[: request.measure_count], width, out[top + line, left:], band)
+                        pixels = out[top + line].reshape(out.shape[1] * bands)
+                        _write(request.measure_count, width, work, pixels, left * bands + band, bands)
         start, stop = claim_range(cursor)
