@@ -30,6 +30,7 @@ def map_lazily(mapper: Mapper, layout: Layout, image: Any, mask: Any, threads: i
         check_fits(mask.shape, layout.sides)
         layers.append(da.asarray(mask).rechunk(layers[0].chunks[:2]))
     mapper = mapper.settled(partial(_survey, layout, layers))
+    # As an argument of `delayed`, the sample gets tasks of its own, so no chunk is held until it is checked.
     checked = dask.delayed(partial(_check, mapper, layout), pure=True)(*map(_sample, layers))
     indexed = [part for layer in layers for part in (layer, "yxs"[: layer.ndim])]
     greys = da.blockwise(

@@ -17,7 +17,7 @@ from fastex.inputs.formats.georeference import Georeference
 from fastex.wording import printable
 
 # Higher levels gain under 1% on a map's floats.
-_ENCODERS = {"deflate": imagecodecs.deflate_encode, "zstd": imagecodecs.zstd_encode}
+_ENCODERS: dict[str, Any] = {"deflate": imagecodecs.deflate_encode, "zstd": imagecodecs.zstd_encode}
 _GDAL_METADATA, _GDAL_NODATA = 42112, 42113
 _TILE_VALUES = 2**21
 _CLASSIC_BYTES = 0.98 * 2**32  # Noise grows a little when compressed, and the tags need room.

@@ -9,6 +9,7 @@ counting takes no branch.
 """
 
 import numpy as np
+from numba import int64
 
 from fastex_kernels.glcm.map_keys import KEYS
 from fastex_kernels.glcm.measures import SPAN
@@ -44,7 +45,7 @@ def _follow_peak(counter: int, sign: int, part: int, tally: Record) -> None:
 
 @inlined
 def _count(key: int, sign: int, changes: Array, peaks: Array, tally: Record) -> Vector:
-    counter = np.int64(tally.counters[key])
+    counter = int64(tally.counters[key])
     tally.counters[key] = counter + sign
     counter += min(sign, 0)
     if peaks.size:
