@@ -43,10 +43,8 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--plot",
-    is_flag=False,
-    flag_value="tiles.png",
-    metavar="[FILE]",
-    help="Draw the tiles' labels, or their --scores, over the images, to tiles.png unless a file is named.",
+    metavar="FILE.png",
+    help="Draw the tiles' labels, or their --scores, over the images.",
 )
 @range_option
 @click.option(

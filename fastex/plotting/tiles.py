@@ -10,7 +10,8 @@ from fastex.plotting.figures import new_figure
 
 _INCHES = 4.5
 _OPACITY = 0.5
-_NAMED_CLASSES = 20
+# Places in matplotlib's tab20: the strong colours first, and no grey, which would not show.
+_PALETTE = [place for start in (0, 1) for place in range(start, 20, 2) if place // 2 != 7]
 
 
 class Panel(NamedTuple):
@@ -25,7 +26,7 @@ class Panel(NamedTuple):
 
 def scores_figure(panels: Sequence[Panel], tile: tuple[int, int]) -> Any:
     """Usual tiles, which score up to 1, are left clear. One scale serves all the images."""
-    figure = _new_grid(len(panels))
+    figure = _new_grid(panels)
     from matplotlib import colormaps, colors, ticker
 
     highest = max(np.nanmax(panel.values, initial=3) for panel in panels)
@@ -45,14 +46,13 @@ def scores_figure(panels: Sequence[Panel], tile: tuple[int, int]) -> Any:
 
 def labels_figure(panels: Sequence[Panel], tile: tuple[int, int]) -> Any:
     """A colour for each label. Where there are too many to tell apart, the rarest share one."""
-    figure = _new_grid(len(panels))
+    figure = _new_grid(panels)
     from matplotlib import colormaps, colors, patches
 
     labels = np.concatenate([panel.values for panel in panels])
     classes, counts = np.unique(labels[labels != ""], return_counts=True)
-    names = sorted(classes[np.argsort(-counts, kind="stable")[:_NAMED_CLASSES]].tolist())
-    palette = colormaps["tab20"](np.r_[0:20:2, 1:20:2])  # The strong colours come first.
-    shades = [*palette[: len(names)], (0.1, 0.1, 0.1, 1)]
+    names = sorted(classes[np.argsort(-counts, kind="stable")[: len(_PALETTE)]].tolist())
+    shades = [*colormaps["tab20"](_PALETTE)[: len(names)], (0.1, 0.1, 0.1, 1)]
     style = {
         "cmap": colors.ListedColormap(shades),
         "vmin": -0.5,
@@ -70,10 +70,11 @@ def labels_figure(panels: Sequence[Panel], tile: tuple[int, int]) -> Any:
     return figure
 
 
-def _new_grid(count: int) -> Any:
+def _new_grid(panels: Sequence[Panel]) -> Any:
+    count, aspect = len(panels), max(panel.shape[0] / panel.shape[1] for panel in panels)
     across = math.ceil(math.sqrt(count))
     down, side = math.ceil(count / across), _INCHES * (1.5 if count == 1 else 1)
-    figure = new_figure(side * across + 1.5, side * down)
+    figure = new_figure(side * across + 1.5, side * down * np.clip(aspect, 0.6, 1.5))
     for place in range(count):
         figure.add_subplot(down, across, place + 1)
     return figure

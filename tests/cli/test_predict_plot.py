@@ -33,7 +33,10 @@ def test_the_highest_score_is_drawn_first_and_where_it_lies(source, figures, mon
     save(Path(), WALLS, ["walls"] * 2)
     np.save("walls.npy", WALLS)
     tifffile.imwrite("pages.tif", WALLS)
-    assert "the 1 highest in score of 2" in run("predict", "f.h5", source, "--scores", "--plot").stderr
+    assert (
+        "the 1 highest in score of 2"
+        in run("predict", "f.h5", source, "--scores", "--plot", "tiles.png").stderr
+    )
     axes = figures[0].axes[0]
     assert_array_equal(axes.images[0].get_array(), WALLS[1])
     scores, corners = axes.collections[0].get_array(), axes.collections[0].get_coordinates()
@@ -60,7 +63,7 @@ def test_labels_are_drawn_over_an_image_thinned_window_by_window(figures, monkey
 def test_an_image_with_nothing_measured_is_drawn_bare(options, figures):
     fx.extract(IMAGES, "lbp", labels=LABELS, tile=32, nodata=0, out="f.h5")
     Image.new("L", (64, 64)).save("blank.png")
-    run("predict", "f.h5", "blank.png", "--plot", *options)
+    run("predict", "f.h5", "blank.png", "--plot", "tiles.png", *options)
     assert figures[0].axes[0].collections[0].get_array().mask.all()
 
 
@@ -68,7 +71,7 @@ def test_a_plot_that_cannot_be_made_is_refused_before_any_work():
     save(Path(), WALLS, ["walls"] * 2)
     fx.extract(IMAGES, "lbp", labels=LABELS, out="whole.h5")
     fx.extract(IMAGES, "lbp", labels=LABELS, tile=32, out="f.h5")
-    assert "--tile" in refusal("predict", "whole.h5", "walls", "--plot")
+    assert "--tile" in refusal("predict", "whole.h5", "walls", "--plot", "tiles.png")
     assert ".png" in refusal("predict", "f.h5", "walls", "--plot", "heat")
     assert "--overwrite" in refusal("predict", "f.h5", "walls", "--plot", "walls/00.png")
     assert "cannot be replaced" in refusal(

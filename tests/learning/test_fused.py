@@ -51,7 +51,8 @@ def assert_follows_the_definition(X, y, queries, blocks):
 
 
 @parametrize_with_checks([FusedNeighbors()])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or one check would skip.
     check(estimator)
 
 

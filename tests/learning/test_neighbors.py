@@ -9,7 +9,8 @@ import fastex as fx
 
 
 @parametrize_with_checks([fx.ChiSquareNeighbors(), fx.ChiSquareNeighbors(3)])
-def test_estimator_checks(estimator, check):
+def test_estimator_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")  # Or one check would skip.
     check(estimator)
 
 
