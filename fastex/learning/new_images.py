@@ -96,8 +96,7 @@ class NewImages:
         limits = self.reference.settings["value_range"]
         if self.channels and isinstance(limits, dict):
             limits = dict(zip(self.channels, map(limits.get, _channel_names(self.reference)), strict=True))
-        # Format 1 does not name the types, but it stored no range only if they were not 16-bit.
-        return Remembered(limits, self.reference.types or (("uint8",) if limits is None else ()))
+        return Remembered(limits, self.reference.types)
 
     def _check_overlays(self) -> None:
         """A whole image, background and all, would be compared with the reference's objects alone."""

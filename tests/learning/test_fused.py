@@ -8,8 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastex as fx
+from fastex import FusedNeighbors
 from fastex.learning import fusing
-from fastex.learning.fused import FusedNeighbors
 from fastex.storing.blocks import Block
 from tests.learning.photos import CLASSES, textures
 
