@@ -86,9 +86,11 @@ def extract(
     """
     thread_count(threads)  # refuses a bad number before anything is read
     settings = {"value_range": check_range(value_range)}
-    axes = axes_for(resolve(descriptors), channel_axis, channels)
+    chosen = resolve(descriptors)
+    axes = axes_for(chosen, channel_axis, channels)
     opened = open_source(source, masks, regions, root, axes)
-    chosen = resolve(REGION_DESCRIPTORS if descriptors is None and opened.has_regions else descriptors)
+    if descriptors is None and opened.has_regions:
+        chosen = resolve(REGION_DESCRIPTORS)
     settings |= {
         "channels": opened.axes.channels,
         **_tiling(tile, stride, chosen, opened.has_regions),
@@ -148,13 +150,14 @@ def regions(
     >>> regions(np.zeros((8, 8), np.uint8), np.tri(8, dtype=int) * 7, "lbp").meta["pixels"].tolist()
     [36]
     """
-    opened = open_images(image, None, axes_for(resolve(descriptors), channel_axis, channels))
-    if label_image is None or not (opened.single or (hasattr(image, "shape") and np.ndim(label_image) == 3)):
+    chosen = resolve(REGION_DESCRIPTORS if descriptors is None else descriptors)
+    is_slices = hasattr(image, "shape") and np.ndim(label_image) == 3
+    if label_image is None or not (
+        is_slices or open_images(image, None, axes_for(chosen, channel_axis, channels)).single
+    ):
         raise FastexError("regions takes one image and its label image; for many, use extract(..., regions=)")
     options: dict[str, Any] = {"channels": channels, "channel_axis": channel_axis, "nodata": nodata}
-    return extract(
-        image, descriptors, regions=label_image, value_range=value_range, threads=threads, **options
-    )
+    return extract(image, chosen, regions=label_image, value_range=value_range, threads=threads, **options)
 
 
 def axes_for(descriptors: tuple[Descriptor, ...], channel_axis: Any, channels: Any) -> Axes:

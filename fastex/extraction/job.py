@@ -43,7 +43,7 @@ class Job:
     def value_range(self) -> Any:
         return self.rule.value_range
 
-    @property
+    @functools.cached_property
     def columns(self) -> list[Columns]:
         return [
             Columns(repr(d), d.full_spec, d.definition, self.rule.columns(d.names)) for d in self.descriptors
@@ -167,7 +167,7 @@ class _Gathered:
                 self._add_scene(part)
             elif self.job.regions and part[0].labels is None:
                 raise FastexError(
-                    f"the label image of item {part[0].item} is None: give zeros for no regions"
+                    f"item {part[0].item} has no label image: give it one, all zero for no regions"
                 )
             else:
                 self._add_group(part, self.path.describe(part, self.threads))

@@ -50,7 +50,7 @@ def run_parcels(
     elif lanes <= 1:
         yield from (task(parcel, threads) for parcel in parcels)
     else:
-        planes = (count or 0) * getattr(source, "planes", 1) if source.decodes else 0
+        planes = (count or 0) * source.planes if source.decodes else 0
         processes = min(lanes - 1, planes // _PLANES_PER_PROCESS)
         yield from _in_lanes(task, _with_threads(parcels, count, cores, lanes), lanes, processes)
 

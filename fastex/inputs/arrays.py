@@ -112,7 +112,7 @@ class Stack:
             if not hasattr(overlays, "numblocks"):
                 overlays = as_mask(as_array(overlays)) if what == "mask" else as_array(overlays)
             check_fits(overlays.shape, sides, what)
-            return np.broadcast_to(overlays, (self.count, *sides))
+            return overlays[None] if self.count == 1 else np.broadcast_to(overlays, (self.count, *sides))
         if not hasattr(overlays, "shape"):
             opaque = np.ones(sides, bool)
             listed = [

@@ -11,7 +11,7 @@ from fastex.engine.computing import workspace
 from fastex.errors import FastexError
 from fastex.inputs.channels import ROUNDING, Channel, by_sample, widest_type
 from fastex.inputs.images import Images, Unsuited, about, most_telling
-from fastex.inputs.ranges import Limits, Range, own_limits
+from fastex.inputs.ranges import Limits, Range, name_of, own_limits
 from fastex.inputs.rule import Rule, measured
 from fastex_kernels.loops import survey
 from fastex_kernels.loops.driver import DEPTH, HEIGHT, START, WIDTH
@@ -64,14 +64,14 @@ def _check_type(rule: Rule, dtype: np.dtype, widest: np.dtype, given: Range) -> 
     own = "0 255 for 8 bits, 0 4095 for 12 or 0 16383 for 14"
     if isinstance(given, tuple) and dtype.itemsize == 1 and given[1] - given[0] >= 1023:
         raise Unsuited(
-            f"{dtype} values cannot fill the range {_shown(given)}, which is for deeper data: "
+            f"{name_of(dtype)} values cannot fill the range {_shown(given)}, which is for deeper data: "
             f"describe such images apart, with {_option((0, 255))}"
         )
     if not rule.types or given == "each" or given in _EIGHT_BIT_SCALES[1:]:
         return
     # What tells scales apart: under numbers, being 8-bit; under the types' own ranges, being uint16.
     telling = {"uint8", "int8", "bool"} if isinstance(given, tuple) else {"uint16"}
-    if (widest.name in telling) not in [name in telling for name in rule.types]:
+    if (name_of(widest) in telling) not in [name in telling for name in rule.types]:
         raise Unsuited(
             f"it is {widest}, and the training images were {' or '.join(rule.types)}, which is another "
             f"scale: convert it, or give its own value_range (--range LO HI, such as {own})"
@@ -107,7 +107,7 @@ def _overflowing(stored: Batch, dtype: np.dtype, top: int) -> Findings:
     seen = _extremes(stored, slice(None), finite=False)
     for image in np.flatnonzero((seen[:, 0] < -ROUNDING) | (seen[:, 1] > top + ROUNDING)).tolist():
         better = _rounded(*_extremes(stored, slice(image, image + 1))[0])
-        problem = f"{dtype} values run from {_shown(seen[image])}, outside 0..{top}"
+        problem = f"{name_of(dtype)} values run from {_shown(seen[image])}, outside 0..{top}"
         yield image, Unsuited(f"{problem}: give {_option(better)}, 'auto' {_OR_ELSE}", better[1] - better[0])
 
 
@@ -163,7 +163,7 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
                 f"the range {used} puts most of them on {greys:.0f} of 256 greys",
                 _rounded(*bulk),
             )
-        message = f"{dtype} values run from {_shown(seen)}, and {problem}: give {_option(better)} {_OR_ELSE}"
+        message = f"{name_of(dtype)} values run from {_shown(seen)}, and {problem}: give {_option(better)} {_OR_ELSE}"
         if refuses and isinstance(given, tuple):
             message += ", or that range again if the image is only dark or bright"
         yield image, Unsuited(message, better[1] - better[0]) if refuses else message

@@ -1,5 +1,6 @@
 """The ways to say which stored values span the greys."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
@@ -65,6 +66,11 @@ def _check_limit(limit: Any) -> float | str:
 
 def number_in(limit: float | str) -> float:
     return float(limit.removesuffix("%")) if isinstance(limit, str) else limit
+
+
+@functools.cache
+def name_of(dtype: np.dtype) -> str:
+    return dtype.name  # NumPy works it out anew each time, which shows in a call on one small image.
 
 
 def own_limits(dtype: np.dtype) -> Limits:

@@ -44,7 +44,7 @@ class Rule:
 
     def columns(self, names: tuple[str, ...]) -> tuple[str, ...]:
         """A descriptor's column names, repeated for each channel."""
-        return tuple(f"{channel}:{name}" for channel in self.names for name in names) or names
+        return tuple(f"{channel}:{name}" for channel in self.names for name in names) if self.names else names
 
     def channels(self, group: Sequence[Images]) -> list[Channel]:
         """The chosen channels. Deep colour under its type's own range is mixed later, once it is 8-bit."""

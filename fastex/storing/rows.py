@@ -1,5 +1,6 @@
 """Finished rows, as they travel from a worker to the journal and on to a table."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ def type_code(dtype: np.dtype) -> int:
     return ord(dtype.kind) * 256 + dtype.itemsize
 
 
+@functools.cache
 def type_name(code: int) -> str:
     return np.dtype(f"{chr(code // 256)}{code % 256}").name
 

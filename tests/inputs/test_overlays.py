@@ -88,6 +88,6 @@ def test_an_image_is_never_its_own_label_image():
 
 
 def test_a_label_image_of_none_is_refused():
-    with pytest.raises(fx.FastexError, match="item 0 is None"):
+    with pytest.raises(fx.FastexError, match="item 0 has no label image"):
         fx.extract([IMAGE, IMAGE], regions=[None, LABELS])
     assert fx.extract("in", regions=[None]).failed.all()

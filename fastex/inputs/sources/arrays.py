@@ -15,6 +15,7 @@ from fastex.inputs.arrays import Series, Stack, as_array, is_plane, one_each, on
 from fastex.inputs.formats.decoder import Place
 from fastex.inputs.images import Axes, Failure, Images, spread
 from fastex.inputs.layouts import Layout
+from fastex.inputs.ranges import name_of
 from fastex.inputs.sources.matching import LABELS
 from fastex.inputs.sources.source import Catalogue, Source
 from fastex.inputs.sources.stack_files import FileStack, by_path, is_locked, stores_of
@@ -64,6 +65,7 @@ class StackParcel:
 
 class StackSource:
     decodes = fails_rows = False
+    planes = 1
 
     def __init__(self, stack: Stack, regions: Any, named: FileStack | None, axes: Axes) -> None:
         self.stack, self.named, self.axes, self.channels = stack, named, axes, stack.channels
@@ -74,7 +76,7 @@ class StackSource:
             stack.image_bytes,
         )
         dtype = getattr(stack.stack, "dtype", None)
-        self.types: tuple[str, ...] = (dtype.name,) if isinstance(dtype, np.dtype) else ()
+        self.types: tuple[str, ...] = (name_of(dtype),) if isinstance(dtype, np.dtype) else ()
         self.layers = [stack.stack, stack.masks, stack.spread_over(regions, LABELS)]
         self.catalogue = Catalogue()
         self.description = f"a stack of shape {tuple(map(int, stack.stack.shape))}"
@@ -98,11 +100,15 @@ class StackSource:
         file_stamps = [layer.stamp if isinstance(layer, FileStack) else None for layer in layers]
         size = self._in_whole_chunks(size)
         items = np.arange(self.stack.count) if wanted is None else wanted
-        breaks = np.flatnonzero((np.diff(items) != 1) | (items[1:] % size == 0)) + 1
-        for run in np.split(items, breaks) if len(items) else ():
-            start, stop = int(run[0]), int(run[-1]) + 1
+        breaks = (
+            ((items[1:] != items[:-1] + 1) | (items[1:] % size == 0)).nonzero()[0] + 1
+            if len(items) > 1
+            else ()
+        )
+        for first, last in itertools.pairwise((0, *breaks, len(items)) if len(items) else ()):
+            start, stop = int(items[first]), int(items[last - 1]) + 1
             parts = [_part(layer, start, stop, far) for layer, far in zip(layers, afar, strict=True)]
-            yield StackParcel(run, parts, file_stamps, self.stack.layout)
+            yield StackParcel(items[first:last], parts, file_stamps, self.stack.layout)
 
     def _in_whole_chunks(self, size: int) -> int:
         """A stored chunk that parcels share would be unpacked once for each."""
@@ -147,6 +153,7 @@ class SeriesParcel:
 
 class SeriesSource:
     decodes = False
+    planes = 1
 
     def __init__(self, series: Series, masked: bool, regions: Any) -> None:
         self.series, self.masked, self.has_regions = series, masked, regions is not None
@@ -154,7 +161,9 @@ class SeriesSource:
         self.fails_rows = series.count is None
         self.pixels = max(1, sum(np.size(image) for image, *_ in series.head) // len(series.head))
         self.types = tuple(
-            sorted(dtype.name for dtype in {image.dtype for image, *_ in series.head if image is not None})
+            sorted(
+                name_of(dtype) for dtype in {image.dtype for image, *_ in series.head if image is not None}
+            )
         )
         self.regions = regions
         if regions is not None and is_plane(regions, self.axes.ndim):

@@ -55,7 +55,8 @@ class Source(Protocol):
     catalogue: Catalogue
     description: str
     paths: list[str]  # files that the output must not replace
-    pixels: int  # of a typical image
+    pixels: int  # of a typical item
+    planes: int  # in a typical item
     axes: Axes
     channels: tuple[str, ...]  # the names that `channels=` can choose from
     types: tuple[str, ...]  # of the stored values, as far as a glance shows

@@ -177,5 +177,6 @@ def by_path(stack: Any) -> Any:
 
 def stores_of(*stacks: Any) -> list[FileStack | ZarrStack]:
     """Return the stored stacks that these arrays read from. Refuse if values of one are missing."""
-    found = (by_path(each) for stack in stacks for each in (stack, *graph_inputs(stack).values()))
+    stored = [stack for stack in stacks if stack is not None and type(stack) is not np.ndarray]
+    found = (by_path(each) for stack in stored for each in (stack, *graph_inputs(stack).values()))
     return [store for store in found if isinstance(store, FileStack | ZarrStack)]
