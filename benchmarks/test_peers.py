@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks.images import textures
 from benchmarks.jobs import PEER_STEP
+from benchmarks.radiomics_rows import VOLUMES
 from benchmarks.rows import DESCRIPTORS
 from fastex.descriptors import parse
 
@@ -23,3 +24,17 @@ def test_a_peer_computes_the_descriptor(row, peer, tmp_path):
     expected = parse(row.name)(textures() if job.images == len(textures()) else textures()[::PEER_STEP])
     # Peers settle ties by their rounding errors.
     assert np.abs(found - expected).sum() < 0.005 * np.abs(expected).sum()
+
+
+@pytest.mark.parametrize(
+    ("case", "peer"), [(row, peer) for row in VOLUMES for peer in row.peers], ids=lambda item: item.name
+)
+def test_each_value_of_a_radiomics_peer_is_one_of_ours(case, peer, tmp_path):
+    try:
+        found = np.array(peer.make(tmp_path).run())
+    except ImportError as error:
+        pytest.skip(f"optional peer: {error}")
+    # Peers have names and an order of their own, so a column must match one of ours in every region.
+    matches = np.isclose(found[:, :, None], case.make(tmp_path).run().values[:, None], 1e-6, 1e-9).all(axis=0)
+    assert matches.any(axis=1).all(), f"columns {np.flatnonzero(~matches.any(axis=1))}"
+    assert matches.any(axis=0).sum() >= {"pictologics": 93, "pyradiomics": 73}[peer.name]
