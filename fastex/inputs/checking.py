@@ -163,7 +163,8 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
                 f"the range {used} puts most of them on {greys:.0f} of 256 greys",
                 _rounded(*bulk),
             )
-        message = f"{name_of(dtype)} values run from {_shown(seen)}, and {problem}: give {_option(better)} {_OR_ELSE}"
+        message = f"{name_of(dtype)} values run from {_shown(seen)}, and {problem}"
+        message += f": give {_option(better)} {_OR_ELSE}"
         if refuses and isinstance(given, tuple):
             message += ", or that range again if the image is only dark or bright"
         yield image, Unsuited(message, better[1] - better[0]) if refuses else message
@@ -188,7 +189,7 @@ def _rounded(low: float, high: float) -> Limits:
     if high - low >= 16:
         unit = 2.0 ** (math.ceil(math.log2(high - low + 1)) - 2)
         return low // unit * unit, (high // unit + 1) * unit - 1
-    unit = 10.0 ** (math.floor(math.log10(high - low)) - 1)
+    unit = 10.0 ** math.floor(math.log10(high - low))
     return math.floor(low / unit) * unit, math.ceil(high / unit) * unit
 
 
