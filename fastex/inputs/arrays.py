@@ -198,7 +198,3 @@ def open_images(images: Any, masks: Any, axes: Axes) -> Stack | Series:
     if not isinstance(images, Iterable):
         raise FastexError(f"expected an image, a stack or a list of images, not {type(images).__name__}")
     return Series(images, masks, axes)
-
-
-def check_shape(shape: tuple[int, ...]) -> None:
-    layout_of(np.broadcast_to(0, shape[:2]), Axes())
