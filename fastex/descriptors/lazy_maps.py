@@ -88,12 +88,15 @@ def _sample(layer: Any) -> Any:
     return layer[rows][:, columns]
 
 
-def _check(mapper: Mapper, layout: Layout, pixels: np.ndarray, mask: np.ndarray | None = None) -> None:
-    mapper.greys(one_image(pixels, layout._replace(sides=pixels.shape[:2]), mask, None, 0))
+def _check(mapper: Mapper, layout: Layout, pixels: np.ndarray, mask: np.ndarray | None = None) -> bool:
+    """Check the sample. False if it shows nothing: it may have missed a small mask or island."""
+    channels = mapper.greys(one_image(pixels, layout._replace(sides=pixels.shape[:2]), mask, None, 0))
+    seen = (greys if inside is None else greys[inside] for greys, inside, _ in channels)
+    return pixels.shape[:2] == layout.sides or any(greys.size and np.ptp(greys) for greys in seen)
 
 
-def _greys(mapper: Mapper, layout: Layout, _: None, *chunks: np.ndarray) -> np.ndarray:
-    return stacked(mapper.greys(_part(layout, *chunks), part=True))
+def _greys(mapper: Mapper, layout: Layout, is_checked: bool, *chunks: np.ndarray) -> np.ndarray:
+    return stacked(mapper.greys(_part(layout, *chunks), part=is_checked))
 
 
 def _bands(

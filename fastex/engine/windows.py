@@ -45,7 +45,7 @@ def _addable(values: np.ndarray, bound: float) -> np.ndarray:
 
 
 def _scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Memory that starts on a cache line. A little is kept for the next call, which fresh pages would slow."""
+    """Memory that starts on a cache line. A little is kept for the next call: fresh pages are slow."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = workspace((map_pieces, name), 1, size) if size < _KEPT_BYTES else zeroed(1, size)
     return memory[0, :size].view(dtype).reshape(shape)

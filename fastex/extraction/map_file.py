@@ -45,9 +45,9 @@ class FileMap:
         """`task` of each tile, row by row. Threads compute the tiles and the tasks while this one reads."""
         pool, waiting = ThreadPoolExecutor(threads), collections.deque[Future[Result]]()
         try:
-            for top, above, rows in self._rows_of_tiles(shape[0]):
+            for top, strips in self._rows_of_tiles(shape[0]):
                 for left in range(0, self.mapper.sides[1], shape[1]):
-                    waiting.append(pool.submit(self._tile, task, rows, above, top, left, shape))
+                    waiting.append(pool.submit(lambda *at: task(self._tile(*at)), strips, top, left, shape))
                     if len(waiting) > 2 * threads:
                         yield waiting.popleft().result()
             while waiting:
@@ -55,32 +55,27 @@ class FileMap:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _rows_of_tiles(self, height: int) -> Iterator[tuple[int, int, np.ndarray]]:
-        """Each row's top, how many rows above that its greys start, and those. Nothing is read twice."""
+    def _rows_of_tiles(self, height: int) -> Iterator[tuple[int, list[np.ndarray]]]:
+        """Each row's top, and the parts of the strips that its windows reach. Nothing is read twice."""
         reach, end = self.mapper.windows.reach[0], self.mapper.sides[0]
-        held, start = [next(self.strips)], 0
+        held: dict[int, np.ndarray] = {}  # By their tops.
+        read = 0
         for top in range(0, end, height):
             first, stop = max(top - reach, 0), min(top + height + reach, end)
-            held[0], start = held[0][:, :, first - start :], first
-            while start + sum(strip.shape[2] for strip in held) < stop:
-                held.append(next(self.strips))
-            held = [np.concatenate(held, axis=2)] if len(held) > 1 else held
-            yield top, top - first, held[0][:, :, : stop - first]
+            held = {start: strip for start, strip in held.items() if start + strip.shape[2] > first}
+            while read < stop:
+                held[read] = next(self.strips)
+                read += held[read].shape[2]
+            yield top, [strip[:, :, max(first - start, 0) : stop - start] for start, strip in held.items()]
 
-    def _tile(
-        self,
-        task: Callable[[Tile], Result],
-        rows: np.ndarray,
-        above: int,
-        top: int,
-        left: int,
-        shape: tuple[int, int],
-    ) -> Result:
-        mapper, reach = self.mapper, self.mapper.windows.reach[1]
-        sides, beside = np.minimum(shape, np.subtract(mapper.sides, (top, left))).tolist(), min(left, reach)
-        around = unstacked(rows[..., left - beside : left + sides[1] + reach])
-        greys, _, valid = rows[0, :, above : above + sides[0], left : left + sides[1]]
-        return task(Tile(top, left, mapper.bands(around, (above, beside), sides, 1), greys, valid))
+    def _tile(self, strips: list[np.ndarray], top: int, left: int, shape: tuple[int, int]) -> Tile:
+        mapper, reach = self.mapper, self.mapper.windows.reach
+        height, width = np.minimum(shape, np.subtract(mapper.sides, (top, left))).tolist()
+        above, beside = min(top, reach[0]), min(left, reach[1])
+        around = np.concatenate([one[..., left - beside : left + width + reach[1]] for one in strips], axis=2)
+        greys, _, valid = around[0, :, above : above + height, beside : beside + width]
+        bands = mapper.bands(unstacked(around), (above, beside), (height, width), 1)
+        return Tile(top, left, bands, greys, valid)
 
 
 @contextlib.contextmanager
@@ -131,9 +126,11 @@ def _strips(path: str, mapper: Mapper, scene: Scene) -> Iterator[np.ndarray]:
     down = scene.chunk[0] * max(1, _READ_PIXELS // (across * scene.chunk[0]))
     for top in range(0, height, down):
         rows = slice(top, min(top + down, height))
-        windows = ((rows, slice(left, min(left + across, width))) for left in range(0, width, across))
-        with _naming(path):
-            strip = np.concatenate([stacked(mapper.greys(scene.read(one), True)) for one in windows], axis=3)
+        strip = np.empty((len(mapper.rule.ranges), 3, rows.stop - top, width), np.uint8)
+        for left in range(0, width, across):
+            columns = slice(left, min(left + across, width))
+            with _naming(path):
+                strip[..., columns] = stacked(mapper.greys(scene.read((rows, columns)), part=True))
         yield strip
 
 

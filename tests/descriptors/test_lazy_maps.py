@@ -85,6 +85,13 @@ def test_a_given_range_that_does_not_suit_warns_once(made, value_range):
     assert len(caught) == 1
 
 
+def test_an_island_that_the_sample_misses_is_checked_too():
+    image = np.zeros((4000, 53), np.uint16)
+    image[:40] = T12
+    with pytest.raises(fx.FastexError, match="value_range"):
+        GLCM.map(da.from_array(image, 1000), 5, nodata=0).compute()
+
+
 def test_a_dark_chunk_is_not_judged_by_itself():
     image = np.where(HOLE, T12, T12 * 16)
     assert_array_equal(GLCM.map(da.from_array(image, 8), 5), GLCM.map(image, 5))
