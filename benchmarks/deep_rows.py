@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.images import SIDE, strong_textures, with_bits
-from benchmarks.jobs import MAIN_JOB, Job
+from benchmarks.jobs import MAIN_JOB, Job, extraction
 from benchmarks.row import Row
-from benchmarks.table_jobs import extraction
 
 PLAIN = "extract uint8"
 BANDS = 8

@@ -9,10 +9,9 @@ import tifffile
 from PIL import Image
 
 from benchmarks.images import patches, textures, with_bits
-from benchmarks.jobs import Job
+from benchmarks.jobs import Job, extraction
 from benchmarks.library_peers import opencv
 from benchmarks.row import Peer, Row
-from benchmarks.table_jobs import extraction
 
 
 def save_small(path: Path, image: np.ndarray, **options: object) -> None:

@@ -5,17 +5,16 @@ import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 import fastex as fx
 from benchmarks import library_peers
 from benchmarks.images import SIDE, mosaic, read, textures
 
-MAP_MEASURES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")
 MAIN_JOB = ("glcm", "lbp")
 # Peers are slow, and their time per image does not depend on the count: they take every 16th.
 PEER_STEP = 16
@@ -50,6 +49,17 @@ def descriptor(spec: str, masked: bool = False) -> Maker:
         return Job(lambda: describe(stack, disc, threads=1), len(stack))
 
     return make
+
+
+def extraction(
+    source: object, descriptors: object, images: int, pixels_per_image: int, **options: object
+) -> Job:
+    """`extract` on one thread. It is tried once, as rows that fail would only look fast."""
+    run = partial(fx.extract, source, descriptors, threads=1, **options)
+    table = run()
+    if table.errors or len(table) < images or np.isnan(table.values).all():
+        raise ValueError(f"{len(table)} rows for {images} images, with the errors {dict(table.errors)}")
+    return Job(run, images, pixels_per_image)
 
 
 def save_pngs(folder: Path) -> list[Path]:
@@ -102,43 +112,6 @@ def transformer(_: Path) -> Job:
 def tiles(_: Path) -> Job:
     image = mosaic(2048)
     return Job(lambda: fx.extract(image, MAIN_JOB, tile=SIDE, threads=1), 1, image.size)
-
-
-def cells() -> tuple[np.ndarray, np.ndarray]:
-    """A 512×512 image and its 1,024 regions of 14×14 pixels."""
-    return mosaic(512), np.kron(np.arange(1, 1025).reshape(32, 32), np.pad(np.ones((14, 14), int), 1))
-
-
-def regions(_: Path) -> Job:
-    image, labels = cells()
-    return Job(lambda: fx.regions(image, labels, ["glcm"], threads=1), 1, image.size)
-
-
-def mahotas_regions(_: Path) -> Job:
-    image, labels = cells()
-
-    def run() -> list[np.ndarray]:
-        boxes = enumerate(ndimage.find_objects(labels), 1)
-        crops = (image[box] * (labels[box] == label) for label, box in boxes)
-        return [library_peers.mahotas_haralick(crop, ignore_zeros=True) for crop in crops]
-
-    return Job(run, 1, image.size)
-
-
-def texture_map(levels: int) -> Maker:
-    def make(_: Path) -> Job:
-        glcm, image = fx.GLCM(levels=levels, measures=MAP_MEASURES, pool="mean"), mosaic(512)
-        return Job(lambda: glcm.map(image, 7, threads=1), 1, image.size)
-
-    return make
-
-
-def xrspatial_map(_: Path) -> Job:
-    from xarray import DataArray
-    from xrspatial.glcm import glcm_texture
-
-    raster = DataArray(mosaic(512).astype(np.float64), dims=("y", "x"))
-    return Job(lambda: glcm_texture(raster, list(MAP_MEASURES), window_size=7, levels=32), 1, raster.size)
 
 
 def drop_in(module: str, call: Callable[..., object]) -> Maker:

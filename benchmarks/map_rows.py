@@ -3,12 +3,14 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import fastex as fx
-from benchmarks import jobs
 from benchmarks.images import mosaic
-from benchmarks.jobs import MAP_MEASURES, Job, Maker
+from benchmarks.jobs import Job, Maker
 from benchmarks.row import Peer, Row
 
+MAP_MEASURES = ("contrast", "dissimilarity", "homogeneity", "energy", "correlation", "entropy")
 SUMS = ("contrast", "dissimilarity", "homogeneity", "correlation")  # These need no matrix.
 
 
@@ -20,11 +22,19 @@ def texture_map(measures: tuple[str, ...], levels: int = 32, window: int = 7) ->
     return make
 
 
+def xrspatial_map(_: Path) -> Job:
+    from xarray import DataArray
+    from xrspatial.glcm import glcm_texture
+
+    raster = DataArray(mosaic(512).astype(np.float64), dims=("y", "x"))
+    return Job(lambda: glcm_texture(raster, list(MAP_MEASURES), window_size=7, levels=32), 1, raster.size)
+
+
 MAPS = (
     Row(
         "map of six measures, window 7",
         texture_map(MAP_MEASURES),
-        (Peer("xarray-spatial", jobs.xrspatial_map, 100),),
+        (Peer("xarray-spatial", xrspatial_map, 100),),
         300,
     ),
     Row("map of six measures, window 7, 256 levels", texture_map(MAP_MEASURES, levels=256)),

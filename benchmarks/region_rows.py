@@ -6,17 +6,22 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+from scipy import ndimage
 
-from benchmarks import jobs
+from benchmarks import library_peers
 from benchmarks.images import DATA, mosaic, with_bits
-from benchmarks.jobs import MAIN_JOB, Job, Maker
+from benchmarks.jobs import MAIN_JOB, Job, Maker, extraction
 from benchmarks.row import Peer, Row
-from benchmarks.table_jobs import extraction
 
 CELLS = DATA / "files" / "cells"
 HARALICK = "GLCM(measures='haralick')"  # The thirteen measures of cp_measure.
 
 Field = Callable[[], tuple[np.ndarray, np.ndarray]]
+
+
+def squares() -> tuple[np.ndarray, np.ndarray]:
+    """A 512×512 image and its 1,024 regions of 14×14 pixels."""
+    return mosaic(512), np.kron(np.arange(1, 1025).reshape(32, 32), np.pad(np.ones((14, 14), int), 1))
 
 
 def real_cells() -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +31,7 @@ def real_cells() -> tuple[np.ndarray, np.ndarray]:
 
 def two_channels() -> tuple[np.ndarray, np.ndarray]:
     image = mosaic(512)
-    return with_bits(np.array([image, image[::-1]]), 12), jobs.cells()[1]
+    return with_bits(np.array([image, image[::-1]]), 12), squares()[1]
 
 
 def regions(field: Field, descriptors: object, **options: object) -> Maker:
@@ -35,6 +40,17 @@ def regions(field: Field, descriptors: object, **options: object) -> Maker:
         return extraction(image, descriptors, 1, image.size, regions=labels, **options)
 
     return make
+
+
+def mahotas_squares(_: Path) -> Job:
+    image, labels = squares()
+
+    def run() -> list[np.ndarray]:
+        boxes = enumerate(ndimage.find_objects(labels), 1)
+        crops = (image[box] * (labels[box] == label) for label, box in boxes)
+        return [library_peers.mahotas_haralick(crop, ignore_zeros=True) for crop in crops]
+
+    return Job(run, 1, image.size)
 
 
 def cp_measure_cells(_: Path) -> Job:
@@ -49,8 +65,9 @@ REAL_CELLS = (
     Row("GLCM and LBP of 314 cells", regions(real_cells, MAIN_JOB)),
 )
 REGIONS = (
+    Row("GLCM of 1024 regions", regions(squares, "glcm"), (Peer("mahotas", mahotas_squares, 100),)),
     Row(
-        "1024 regions in two 12-bit channels",
+        "GLCM and LBP of 1024 regions in two 12-bit channels",
         regions(two_channels, MAIN_JOB, channels="each", channel_axis=0, value_range=(0, 4095)),
     ),
     *(REAL_CELLS if CELLS.is_dir() else ()),

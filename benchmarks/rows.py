@@ -1,34 +1,19 @@
-"""The one table of what is timed, with budgets and peers. Everything in it runs on one thread."""
+"""The rows of the descriptors and of the interfaces, with their budgets and peers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from types import ModuleType
 
 import numpy as np
 
 from benchmarks import jobs, library_peers, numpy_peers
-from benchmarks.jobs import Maker, on_each, on_stack
+from benchmarks.jobs import on_each, on_stack
+from benchmarks.row import Peer, Row
 from fastex.descriptors import REGISTRY
 
 
-@dataclass(frozen=True)
-class Peer:
-    name: str
-    make: Maker
-    goal: float | None = None  # How many times faster fastex is meant to be.
-
-
-@dataclass(frozen=True)
-class Row:
-    name: str
-    make: Maker
-    peers: tuple[Peer, ...] = ()
-    budget: float | None = None  # In H, per image.
-
-
-def descriptor(spec: str, budget: float | None, *peers: Peer) -> Row:
-    return Row(spec, jobs.descriptor(spec), peers, budget)
+def descriptor(spec: str, budget: float | None, *peers: Peer, avx2: float | None = None) -> Row:
+    return Row(spec, jobs.descriptor(spec), peers, budget, avx2)
 
 
 def peer(name: str, function: Callable[..., object], goal: float | None = None, **keywords: object) -> Peer:
@@ -40,12 +25,16 @@ skimage = partial(peer, "scikit-image")
 
 BUDGETED = (
     descriptor(
-        "LBP", 3, skimage(library_peers.skimage_lbp, 80), peer("OpenCV LBPH", library_peers.opencv_lbph)
+        "LBP",
+        3,
+        skimage(library_peers.skimage_lbp, 80),
+        peer("OpenCV LBPH", library_peers.opencv_lbph),
+        avx2=2.5,
     ),
     descriptor("LBP(points=16, radius=2)", 6, skimage(library_peers.skimage_lbp, points=16, radius=2)),
     descriptor("LBP(points=24, radius=3)", 10, skimage(library_peers.skimage_lbp, points=24, radius=3)),
-    descriptor("LRS", 3, numpy(numpy_peers.lrs, 8)),
-    descriptor("GLCM", 6, peer("mahotas", library_peers.mahotas_haralick, 20)),
+    descriptor("LRS", 3, numpy(numpy_peers.lrs, 8), avx2=2.5),
+    descriptor("GLCM", 3.8, peer("mahotas", library_peers.mahotas_haralick, 20), avx2=5),
     descriptor("GLCM(levels=32)", 4, peer("mahotas", library_peers.mahotas_haralick, levels=32)),
     descriptor("CDP", 2, numpy(numpy_peers.cdp)),
     descriptor("CurvilinearIntegral", 2, numpy(numpy_peers.curvilinear_integral)),
@@ -54,17 +43,17 @@ BUDGETED = (
     descriptor("LTP", 4, numpy(numpy_peers.ltp)),
     descriptor("VAR", 5, skimage(library_peers.skimage_var)),
     descriptor("LBPVAR", 7, skimage(library_peers.skimage_lbpvar)),
-    descriptor("CLBP", 7, numpy(numpy_peers.clbp)),
+    descriptor("CLBP", 3.8, numpy(numpy_peers.clbp), avx2=7),
     descriptor(
         "Gabor",
-        12,
+        8,
         peer("OpenCV filter2D", library_peers.opencv_gabor),
         peer("OpenCV sepFilter2D", library_peers.opencv_separable_gabor),
     ),
     descriptor("Autocovariance", 14, peer("scipy.fft", numpy_peers.autocovariance)),
-    descriptor("CDSDP", 20, numpy(numpy_peers.cdsdp)),
-    descriptor("ICDSDP", 20, numpy(numpy_peers.icdsdp)),
-    descriptor("LETRIST", 25, peer("SciPy", numpy_peers.letrist)),
+    descriptor("CDSDP", 9, numpy(numpy_peers.cdsdp)),
+    descriptor("ICDSDP", 12, numpy(numpy_peers.icdsdp), avx2=22),
+    descriptor("LETRIST", 12, peer("SciPy", numpy_peers.letrist), avx2=22),
     descriptor("MRELBP", 40, peer("OpenCV medians alone", library_peers.opencv_medians)),
 )
 # A new descriptor is timed and gated even before it has a budget.
@@ -100,13 +89,9 @@ INTERFACES = (
     Row("transformer", jobs.transformer),
     Row("masked LBP", jobs.descriptor("LBP", masked=True)),
     Row("masked GLCM", jobs.descriptor("GLCM", masked=True)),
-    Row("1024 regions of 512x512", jobs.regions, (Peer("mahotas", jobs.mahotas_regions, 100),)),
-    Row("map of 512x512, 32 levels", jobs.texture_map(32), (Peer("xarray-spatial", jobs.xrspatial_map, 20),)),
-    Row("map of 512x512, 256 levels", jobs.texture_map(256)),
     compat("local_binary_pattern", patterns, "scikit-image", "skimage.feature", 30),
     compat("graycomatrix, graycoprops", matrix_and_properties, "scikit-image", "skimage.feature", 10),
     compat("haralick", haralick, "mahotas", "mahotas.features", 10),
-    Row("chi_square 3840x480x413", jobs.chi_square, (Peer("scikit-learn", jobs.sklearn_chi_square, 10),)),
+    Row("chi_square 3840x480x413", jobs.chi_square, (Peer("scikit-learn", jobs.sklearn_chi_square, 20, 12),)),
 )
-ROWS = (*DESCRIPTORS, *INTERFACES)
 UNIT = on_stack(library_peers.count_pixels)

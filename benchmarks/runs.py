@@ -24,6 +24,7 @@ SUITE = "benchmarks/test_speed.py"
 FASTEX_ROWS, PEER_ROWS, UNIT_ROW = (f"{SUITE}::test_{name}" for name in ("fastex", "peer", "unit"))
 # glibc adapts these limits to past allocations, which would make a row's time depend on the rows before it.
 STEADY_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}  # For peers that take no such argument.
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,7 @@ def measure(
             f"--benchmark-max-time={seconds}",
             "--benchmark-min-rounds=2",
         ]
-        environment = (
-            os.environ | STEADY_MALLOC | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
-        )
+        environment = os.environ | STEADY_MALLOC | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(paths)}
         result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
         written = report.read_text() if report.exists() else ""
     ended_well = result.returncode in (ExitCode.OK, ExitCode.NO_TESTS_COLLECTED)

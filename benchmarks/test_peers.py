@@ -6,6 +6,7 @@ import pytest
 from benchmarks.images import textures
 from benchmarks.jobs import PEER_STEP
 from benchmarks.radiomics_rows import VOLUMES
+from benchmarks.region_rows import CELLS, HARALICK, cp_measure_cells, real_cells, regions
 from benchmarks.rows import DESCRIPTORS
 from fastex.descriptors import parse
 
@@ -38,3 +39,16 @@ def test_each_value_of_a_radiomics_peer_is_one_of_ours(case, peer, tmp_path):
     matches = np.isclose(found[:, :, None], case.make(tmp_path).run().values[:, None], 1e-6, 1e-9).all(axis=0)
     assert matches.any(axis=1).all(), f"columns {np.flatnonzero(~matches.any(axis=1))}"
     assert matches.any(axis=0).sum() >= {"pictologics": 93, "pyradiomics": 73}[peer.name]
+
+
+@pytest.mark.skipif(not CELLS.is_dir(), reason="the real image sets are not at ../shared/data")
+def test_cp_measure_computes_the_same_measures(tmp_path):
+    try:
+        theirs = cp_measure_cells(tmp_path).run()
+    except ImportError as error:
+        pytest.skip(f"optional peer: {error}")
+    ours = regions(real_cells, HARALICK)(tmp_path).run()
+    # It numbers the directions otherwise, so compare their means. Its difference variance is another measure.
+    found = np.array(list(theirs.values())).T.reshape(-1, 4, 13).mean(axis=1)
+    expected = ours.values.reshape(-1, 4, 13).mean(axis=1)
+    np.testing.assert_allclose(np.delete(found, 9, axis=1), np.delete(expected, 9, axis=1), rtol=1e-4)
