@@ -43,7 +43,7 @@ def add_sidebar(app, name, source):
 
 def keep_bars(app, kind, name, value, options, lines):
     """In a docstring, |x| is an absolute value and no substitution."""
-    lines[:] = [re.sub(r"\|(\S[^|]*)\|", r"\\|\1\\|", line) for line in lines]
+    lines[:] = re.sub(r"\|(\S[^|]*)\|", r"\\|\1\\|", "\n".join(lines)).split("\n")
 
 
 def setup(app):
