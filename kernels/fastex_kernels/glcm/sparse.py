@@ -13,7 +13,7 @@ from numba import int64, uint64
 from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.measures import BY_DIFFERENCE
 from fastex_kernels.glcm.sums import add_cells, add_entropies, clear_histograms
-from fastex_kernels.glcm.table import MARGINAL_ZERO, Cells, Extent
+from fastex_kernels.glcm.table import Cells, Extent
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.pairs import Pairs, levels_at, load_pairs
@@ -36,7 +36,7 @@ from fastex_kernels.simd import (
     where,
 )
 
-_MAX_PAIRS = 4000
+_MAX_PAIRS = 4000  # Few enough for the sums in fixed point.
 _CELLS_PER_PAIR = 20  # Beyond this, visiting the pairs is quicker than visiting the table.
 _WEIGHT_SCALE, _GAIN_SCALE = 2.0**51, 2.0**46
 _MAX_SUM = 510
@@ -125,8 +125,8 @@ def _fill_histograms(visits: Record, listed: int, histograms: Record) -> int:
         peak = max(peak, int64(visits.counts[uint64(cell)]) << int64(cell < 256))
         histograms.differences[uint64(difference)] += np.uint32(1)
         histograms.sums[uint64(difference & 1), uint64(low + (difference >> 1))] += np.uint32(1)
-        histograms.marginal[uint64(MARGINAL_ZERO + low)] += np.uint32(1)
-        histograms.marginal[uint64(MARGINAL_ZERO + low + difference)] += np.uint32(1)
+        histograms.marginal[uint64(low)] += np.uint32(1)
+        histograms.marginal[uint64(low + difference)] += np.uint32(1)
     return peak
 
 

@@ -6,12 +6,11 @@ from numba import int64
 from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.measures import BY_DIFFERENCE, add_offset
 from fastex_kernels.glcm.table import (
-    MARGINAL_ZERO,
     PITCH,
     Cells,
     Extent,
-    add_marginal,
     drain_rows,
+    fill_marginal,
     merge_copies,
 )
 from fastex_kernels.jit.helpers import helper, inlined
@@ -61,7 +60,7 @@ def add_entropies(
     pairs = int64(sums[rows.PAIRS, 0])
     single, differences = entropy_term(terms, pairs), histograms.differences[: extent.rows]
     even, odd = histograms.sums[0, extent.left : extent.right], histograms.sums[1, extent.left : extent.right]
-    marginal = histograms.marginal[MARGINAL_ZERO + low : MARGINAL_ZERO + high]
+    marginal = histograms.marginal[low:high]
     sums[rows.SUM_BITS, 0] = single - sum_terms(terms, even) - sum_terms(terms, odd)
     sums[rows.DIFFERENCE_BITS, 0] = single - sum_terms(terms, differences)
     sums[rows.MARGINAL_BITS, 0] = entropy_term(terms, 2 * pairs) - sum_terms(terms, marginal)
@@ -78,7 +77,7 @@ def clear_histograms(histograms: Record) -> None:
         store(histograms.differences, at, repeat(0, np.uint32, _STEP))
         store(histograms.sums, at, repeat(0, np.uint32, _STEP))
         store(histograms.sums, PITCH + at, repeat(0, np.uint32, _STEP))
-        store(histograms.marginal, MARGINAL_ZERO + at, repeat(0, np.uint32, _STEP))
+        store(histograms.marginal, at, repeat(0, np.uint32, _STEP))
 
 
 @helper
@@ -86,8 +85,7 @@ def sums_from_table(table: Array, extent: Extent, plan: Record, work: Record) ->
     """Empty a table into the first column of the pool's sums."""
     histograms, sums = work.histograms, work.pool.sums[:]
     merge_copies(table, extent, plan.request.levels)
-    if plan.request.costly:
-        add_marginal(table, extent, histograms.marginal)
+    low, high = fill_marginal(table, extent, histograms.marginal) if plan.request.costly else (0, 0)
     cells = drain_rows(table, extent, plan.terms, histograms)
     for row in range(BY_DIFFERENCE):
         weighted = repeat(0, np.float64, _STEP)
@@ -98,7 +96,7 @@ def sums_from_table(table: Array, extent: Extent, plan: Record, work: Record) ->
     _add_powers(histograms, extent, sums[rows.PAIRS, 0], sums)
     add_cells(cells, int64(histograms.differences[0]), plan.terms, sums)
     if plan.request.costly:
-        add_entropies(extent, 0, plan.request.levels, plan.terms, histograms, sums)
+        add_entropies(extent, low, high, plan.terms, histograms, sums)
     clear_histograms(histograms)
 
 

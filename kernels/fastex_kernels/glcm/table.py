@@ -41,10 +41,9 @@ _STEP = SMALL  # The terms of small counts fill one vector.
 HISTOGRAMS = layout(
     differences=(np.uint32, PITCH),
     sums=(np.uint32, (2, PITCH)),  # By parity, then half of i + j.
-    marginal=(np.uint32, 2 * PITCH),  # Level i is at i + MARGINAL_ZERO.
+    marginal=(np.uint32, PITCH),
     large=(np.uint32, 256 * 256),  # Counts set aside, whose terms do not fit registers.
 )
-MARGINAL_ZERO = 128
 
 
 class Extent(NamedTuple):
@@ -120,12 +119,22 @@ def _columns(extent: Extent, row: int) -> range:
 
 
 @helper
-def add_marginal(table: Array, extent: Extent, marginal: Array) -> None:
-    for row in range(extent.rows):
-        for lowest_level in (MARGINAL_ZERO - (row >> 1), MARGINAL_ZERO + row - (row >> 1)):
-            for column in _columns(extent, row):
-                counts = load(table, (_FIRST_ROW + row) * PITCH + column, _STEP)
-                store(marginal, lowest_level + column, load(marginal, lowest_level + column, _STEP) + counts)
+def fill_marginal(table: Array, extent: Extent, marginal: Array) -> tuple[int, int]:
+    """Count each level in both places of a pair, and return between which levels that may be above 0.
+
+    A pair's lower level is (row >> 1) left of its column, and its higher (row + 1 >> 1) right of it.
+    """
+    reach = extent.rows >> 1
+    low, high = max(extent.left - reach, 0) & -_STEP, min(extent.right + reach, 256)
+    for level in range(low, high, _STEP):
+        counts = repeat(0, np.uint32, _STEP)
+        # A vector that is only partly within the extent ends in the empty columns between two rows.
+        for row in range(min(extent.rows, 2 * (extent.right - level))):
+            counts += load(table, (_FIRST_ROW + row) * PITCH + level + (row >> 1), _STEP)
+        for row in range(min(extent.rows, 2 * (level + _STEP - extent.left) - 1)):
+            counts += load(table, (_FIRST_ROW + row) * PITCH + level - (row + 1 >> 1), _STEP)
+        store(marginal, level, counts)
+    return low, high
 
 
 @helper

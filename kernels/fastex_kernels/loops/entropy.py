@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import uint64
 
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
@@ -29,16 +30,27 @@ def term_fields() -> dict[str, Any]:
 
 @inlined
 def entropy_term(terms: Record, count: int) -> float:
-    return terms.exact[np.uint64(count)] if count < _TABULATED else count * math.log2(count)
+    return terms.exact[uint64(count)] if count < _TABULATED else count * math.log2(count)
+
+
+@inlined
+def _tabulated(terms: Record, counts: Array, at: int) -> float:
+    return terms.exact[uint64(counts[uint64(at)] & _TABULATED - 1)]
 
 
 @helper
 def sum_terms(terms: Record, counts: Array) -> float:
+    """Σ c·log₂ c. Counts beyond the table are put right afterwards: a call in the loop would slow it."""
     first = second = third = fourth = 0.0  # Four chains of additions run side by side.
-    for group in range(len(counts) >> 2):
-        four = counts[4 * group :]
-        first, second = first + entropy_term(terms, four[0]), second + entropy_term(terms, four[1])
-        third, fourth = third + entropy_term(terms, four[2]), fourth + entropy_term(terms, four[3])
-    for count in counts[len(counts) & -4 :]:
-        first += entropy_term(terms, count)
+    whole, any_bits = len(counts) & -4, np.uint32(0)
+    for at in range(0, whole, 4):
+        first, second = first + _tabulated(terms, counts, at), second + _tabulated(terms, counts, at + 1)
+        third, fourth = third + _tabulated(terms, counts, at + 2), fourth + _tabulated(terms, counts, at + 3)
+    for at in range(whole, len(counts)):
+        first += _tabulated(terms, counts, at)
+    for at in range(len(counts)):
+        any_bits |= counts[uint64(at)]
+    for at in range(len(counts) if any_bits >= _TABULATED else 0):
+        if counts[at] >= _TABULATED:
+            first += entropy_term(terms, counts[at]) - _tabulated(terms, counts, at)
     return (first + second) + (third + fourth)

@@ -64,13 +64,15 @@ def _join(parents: Array, first: int, second: int) -> None:
 @inlined
 def _take_parents(grid: Grid, at: int, distances: Array, parents: Array) -> Vector:
     """Give each place of a word its first parent, and return their patterns."""
-    levels = levels_from(grid, at)
-    back, patterns = repeat(0, np.uint32, WORD), repeat(0, np.uint16, WORD)
+    levels, places = levels_from(grid, at), lane_numbers(np.uint32, WORD) + at
+    found, patterns = places, repeat(0, np.uint16, WORD)
     for step in range(len(distances) - 1, -1, -1):
-        alike = (levels != 0) & (levels_from(grid, at - distances[uint64(step)]) == levels)
-        back = where(alike, distances[uint64(step)], back)
+        apart = distances[uint64(step)]
+        alike = (levels != 0) & (levels_from(grid, at - apart) == levels)
+        # The neighbour's own parent, if it has one by now, keeps the trees flat.
+        found = where(alike, load(parents, at - apart, WORD) if apart >= WORD else places - apart, found)
         patterns = where(alike, patterns | 1 << step, patterns)
-    store(parents, at, lane_numbers(np.uint32, WORD) + at - back)
+    store(parents, at, found)
     return patterns
 
 
