@@ -166,3 +166,15 @@ def test_cooccurrence_counts(content):
         expected = np.array([reference.glcm_matrix(image, **geometry) for image in stack])
         np.testing.assert_array_equal(descriptor.matrix(stack), expected, strict=True)
         np.testing.assert_array_equal(descriptor.matrix(stack[1]), expected[1], strict=True)
+
+
+@pytest.mark.parametrize("pool", [None, "merged"])
+@pytest.mark.parametrize(
+    "side", [2, 16, 28, 29, 57, 58, 773]
+)  # Around where pairs are few, and a split image.
+def test_every_way_to_count_pairs_gives_every_measure(side, pool):
+    rng, parameters = draws.seeded(side), {"measures": draws.MEASURES, "pool": pool}
+    one_outlier = np.pad(np.zeros((1, 1), np.uint8), (0, side - 1), constant_values=255)
+    for image in (draws.image(rng, (side, side), "noise"), one_outlier):
+        assert_matches_reference("GLCM", parameters, image)
+        assert_matches_reference("GLCM", parameters, image, rng.random(image.shape) < 0.8)
