@@ -17,17 +17,14 @@ default_role = "code"  # Backticks then mean in a docstring what they mean in Ma
 
 autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
-autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
+autodoc_typehints = "none"  # The docstrings say in words what the long unions say to a type checker.
 napoleon_google_docstring = False
 napoleon_use_ivar = True
 napoleon_use_rtype = False
-python_use_unqualified_type_names = True
-add_module_names = True
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+html_static_path, html_css_files = ["static"], ["wider.css"]
 html_copy_source = html_show_copyright = False
 
 
