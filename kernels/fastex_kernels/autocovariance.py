@@ -16,14 +16,13 @@ from fastex_kernels.jit.compiling import reads, worker, writes
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, layout, unpack
 from fastex_kernels.loops.driver import BATCH, HEIGHT, WIDTH, image_at
-from fastex_kernels.loops.filters import STRIP
 from fastex_kernels.loops.slabs import PIECE, Image, is_masked
-from fastex_kernels.simd import Vector, lane_numbers, load, multiply_add, repeat, store, view, where
+from fastex_kernels.simd import LANES, Vector, lane_numbers, load, multiply_add, repeat, store, view, where
 
 MAX_RADIUS = 256
 FRAME, TOP, ROWS, ROWS_READ = range(4)  # The columns of `bands`. A band reads on below its own rows.
 
-_WIDTH = STRIP // 2
+_WIDTH = 32 if LANES == 64 else 8
 LEAST_LENGTH = 32
 _AT_ONCE = 4  # Lags that share each load.
 

@@ -11,25 +11,28 @@ import math
 
 import numpy as np
 
-from fastex_kernels.jit.helpers import helper
+from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.counting import MOMENTS, add_moments, add_real, real
 from fastex_kernels.loops.driver import kernel
 from fastex_kernels.loops.filters import (
     CENTRED,
     FILTERED_ROWS,
-    ROW,
+    ODD,
+    ROWS_ACROSS,
     STRIP,
     TAPS,
-    filter_at,
+    TILE_ROWS,
+    filter_across,
+    filter_down,
+    mark_strip,
     remove_mean,
-    valid_in_strip,
 )
 from fastex_kernels.loops.slabs import (
+    PIECE,
     SLAB,
     Area,
     Image,
-    Stretch,
     centres,
     count_valid,
     erode,
@@ -38,7 +41,7 @@ from fastex_kernels.loops.slabs import (
     load_centres,
     require,
 )
-from fastex_kernels.simd import FOLDED, partial_sum, repeat, store, total, where
+from fastex_kernels.simd import FOLDED, LANES, Vector, load, partial_sum, repeat, store, total, where
 
 MAX_WAVELENGTHS = MAX_ORIENTATIONS = 16
 _MAX_GROUPS = MAX_WAVELENGTHS * MAX_ORIENTATIONS // 2
@@ -53,39 +56,37 @@ PLAN = layout(
     along_rows=(np.float32, (_MAX_GROUPS, *TAPS)),
     along_columns=(np.float32, (_MAX_GROUPS, *TAPS)),
 )
-WORK = layout(slab=SLAB, centred=CENTRED, rows=FILTERED_ROWS)
+WORK = layout(slab=SLAB, centred=CENTRED, rows=FILTERED_ROWS, marks=(np.int32, (PIECE + TILE_ROWS) * STRIP))
+
+
+@inlined
+def _energy(response: Vector, valid: Vector) -> Vector:
+    return partial_sum(where(valid, response * response, 0))
 
 
 @helper
-def _add_strip(
-    stretch: Stretch, area: Area, left: int, group: int, plan: Record, work: Record, totals: Array
-) -> None:
+def _add_strip(area: Area, left: int, group: int, plan: Record, work: Record, totals: Array) -> None:
     reach, columns, across, down = (
         plan.reaches[group],
         plan.columns[group],
         plan.along_rows[group],
         plan.along_columns[group],
     )
-    level = upright = rising = falling = repeat(0, np.float64, FOLDED)
-    for row in range(-2 * reach, area.height):
-        filtered = filter_at(
-            work.centred, stretch.start + (row + reach) * stretch.pitch + left, 1, across, reach
-        )
+    for row in range(0, area.height + 2 * reach, ROWS_ACROSS):
+        filtered = filter_across(work.centred, plan.border - reach + row, plan.border + left, across, reach)
         for index in range(4):
-            store(work.rows, (row + 2 * reach) * ROW + index * STRIP, filtered[index])
-        if row < 0:
-            continue
-        at, valid = (row + reach) * ROW, valid_in_strip(work.slab.valid, stretch, area, row, left)
+            store(work.rows[index], row * STRIP, filtered[index])
+    level = upright = rising = falling = repeat(0, np.float64, FOLDED)
+    for row in range(0, area.height, TILE_ROWS):
+        valid = load(work.marks, row * STRIP, LANES) != 0
         if columns[0] >= 0:
-            response = filter_at(work.rows, at, ROW, down, reach)[0]
-            level += partial_sum(where(valid, response * response, 0))
-            response = filter_at(work.rows, at + STRIP, ROW, down, reach)[1]
-            upright += partial_sum(where(valid, response * response, 0))
+            level += _energy(filter_down(work.rows[0], row + reach, down, 0, reach), valid)
+            upright += _energy(filter_down(work.rows[1], row + reach, down, 1, reach), valid)
         if columns[2] >= 0:
-            cosines = filter_at(work.rows, at + 2 * STRIP, ROW, down, reach)[2]
-            sines = filter_at(work.rows, at + 3 * STRIP, ROW, down, reach)[3]
-            rising += partial_sum(where(valid, (cosines + sines) * (cosines + sines), 0))
-            falling += partial_sum(where(valid, (cosines - sines) * (cosines - sines), 0))
+            cosines = filter_down(work.rows[2], row + reach, down, 2, reach)
+            sines = filter_down(work.rows[3], row + reach, down, ODD, reach)
+            rising += _energy(cosines + sines, valid)
+            falling += _energy(cosines - sines, valid)
     for index, energy in enumerate((total(level), total(upright), total(rising), total(falling))):
         if columns[index] >= 0:
             add_real(totals, ENERGIES + 2 * columns[index], energy)
@@ -106,8 +107,9 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
     totals[_CENTRES] += count_valid(slab.valid, stretch)
     remove_mean(slab.grey, around, totals, work.centred)
     for left in range(0, area.width, STRIP):
+        mark_strip(slab.valid, stretch, area, left, work.marks)
         for group in range(plan.groups):
-            _add_strip(stretch, area, left, group, plan, work, totals)
+            _add_strip(area, left, group, plan, work, totals)
 
 
 @helper

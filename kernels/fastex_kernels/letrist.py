@@ -31,24 +31,26 @@ from fastex_kernels.loops.driver import kernel
 from fastex_kernels.loops.filters import (
     CENTRED,
     FILTERED_ROWS,
-    ROW,
+    ODD,
+    ROWS_ACROSS,
     STRIP,
     TAPS,
-    filter_at,
+    TILE_ROWS,
+    filter_across,
+    filter_down,
+    mark_strip,
     remove_mean,
-    valid_in_strip,
 )
 from fastex_kernels.loops.slabs import (
     PIECE,
     SLAB,
     Area,
     Image,
-    Stretch,
     centres,
     copy_padded,
     count_valid,
+    divide_up,
     erode,
-    fill,
     grown,
     is_masked,
     mark_centres,
@@ -60,8 +62,6 @@ from fastex_kernels.simd import (
     LANES,
     SLACK,
     Vector,
-    absolute,
-    cast,
     load,
     multiply_add,
     partial_sum,
@@ -82,86 +82,69 @@ _RATIO_EDGES = tuple(math.tan(math.pi * step / 10) for step in range(1, 5))
 
 # The totals: moments, centres, the real sums of gradient and anisotropy for each scale, then counts.
 _CENTRES, _SUMS, COUNTS = MOMENTS, MOMENTS + 1, MOMENTS + 13
-_PLANE = PIECE * PIECE + 3 * SLACK
+_PLANE = PIECE * PIECE + 3 * SLACK  # Strip after strip, each of whole tiles.
+_LEVEL_BINS = 12**3  # Counting (a₁, a₂, a₄) takes one increment, where its two pairs would take two.
 
 PLAN = layout(totals=np.int64, taps=(np.float32, (3, *TAPS)))  # Taps 0, 1 and 3 are k₀, k₂ and k₁.
 WORK = layout(
     slab=SLAB,
     centred=CENTRED,
     rows=FILTERED_ROWS,
-    gradients=(np.float32, 3 * _PLANE),
-    anisotropies=(np.float32, 3 * _PLANE),
-    shapes=(np.uint8, 3 * _PLANE),
-    ratios=(np.uint8, 3 * _PLANE),
-    valid=(np.uint8, _PLANE),
-    fine=COUNTER,
-    coarse=COUNTER,
-    mixed=COUNTER,
+    gradients=(np.float32, (3, _PLANE)),
+    anisotropies=(np.float32, (3, _PLANE)),
+    traces=(np.float32, (3, _PLANE)),
+    marks=(np.int32, _PLANE),
+    codes=(np.int32, 2 * LANES),
+    levels=COUNTER,
+    ratios=COUNTER,
+    joint=(np.int64, _LEVEL_BINS + SLACK),
 )
 
-
-@inlined
-def _length(first: Vector, second: Vector) -> Vector:
-    length = square_root(multiply_add(first, first, second * second))
-    return where(length < _FLOOR, 0, length)
+Codes = tuple[Vector, Vector]  # The bins of (a₁, a₂, a₄) and of (r₁, r₂, r₄).
 
 
 @inlined
-def _shape_level(trace: Vector, anisotropy: Vector) -> Vector:
-    trace = where(absolute(trace) < _FLOOR, 0, trace)
-    edge = anisotropy * _SHAPE_EDGE
-    return cast(trace + edge >= -_TIE, np.uint8) + cast((trace - edge >= -_TIE) & (trace > 0), np.uint8)
+def _length(first: Vector, second: Vector, valid: Vector) -> Vector:
+    square = multiply_add(first, first, second * second)
+    return where(valid & (square >= _FLOOR**2), square_root(square), 0)
 
 
 @inlined
-def _ratio_level(gradient: Vector, anisotropy: Vector) -> Vector:
-    level, bar = repeat(0, np.uint8, STRIP), where(anisotropy > 0, anisotropy + _TIE, -1)
-    for edge in _RATIO_EDGES:
-        level += cast(bar >= gradient * edge, np.uint8)
-    return level
+def _strip_size(area: Area) -> int:
+    return divide_up(area.height, TILE_ROWS) * LANES
 
 
-@helper
-def _filter_strip(
-    stretch: Stretch, area: Area, left: int, scale: int, keep: bool, taps: Array, work: Record
-) -> tuple[float, float]:
-    """Sum one strip's gradient and anisotropy at one scale and, if `keep`, fill the planes."""
-    reach = 3 * SIGMAS[scale]
-    gradients = anisotropies = repeat(0, np.float64, FOLDED)
-    for row in range(-2 * reach, area.height):
-        smooth, curve, _, slope = filter_at(
-            work.centred, stretch.start + (row + reach) * stretch.pitch + left, 1, taps, reach
+@inlined
+def _filter_strip(area: Area, left: int, scale: int, taps: Array, work: Record) -> tuple[float, float]:
+    """Fill one strip of the planes of one scale, and sum its gradient and anisotropy."""
+    reach, smooths, slopes, curves = 3 * SIGMAS[scale], work.rows[0], work.rows[1], work.rows[2]
+    for row in range(0, area.height + 2 * reach, ROWS_ACROSS):
+        smooth, curve, _, slope = filter_across(
+            work.centred, _BORDER - reach + row, _BORDER + left, taps, reach
         )
-        at = (row + 2 * reach) * ROW
-        store(work.rows, at, smooth)
-        store(work.rows, at + STRIP, slope)
-        store(work.rows, at + 2 * STRIP, curve)
-        if row < 0:
-            continue
-        at -= reach * ROW
-        _, lyy, _, ly = filter_at(work.rows, at, ROW, taps, reach)
-        lx, _, _, lxy = filter_at(work.rows, at + STRIP, ROW, taps, reach)
-        gradient = _length(lx, ly)
-        lxx = filter_at(work.rows, at + 2 * STRIP, ROW, taps, reach)[0]
-        anisotropy = _length(lxx - lyy, lxy + lxy)
-        valid, to = valid_in_strip(work.slab.valid, stretch, area, row, left), row * area.width + left
-        gradients += partial_sum(where(valid, gradient, 0))
-        anisotropies += partial_sum(where(valid, anisotropy, 0))
-        if not keep:
-            continue
-        store(work.valid, to, cast(valid, np.uint8))
-        to += scale * _PLANE
-        store(work.gradients, to, gradient)
-        store(work.anisotropies, to, anisotropy)
-        store(work.shapes, to, _shape_level(lxx + lyy, anisotropy))
-        store(work.ratios, to, _ratio_level(gradient, anisotropy))
+        store(smooths, row * STRIP, smooth)
+        store(slopes, row * STRIP, slope)
+        store(curves, row * STRIP, curve)
+    gradients = anisotropies = repeat(0, np.float64, FOLDED)
+    for row in range(reach, area.height + reach, TILE_ROWS):
+        at = left // STRIP * _strip_size(area) + (row - reach) * STRIP
+        lx, ly = filter_down(slopes, row, taps, 0, reach), filter_down(smooths, row, taps, ODD, reach)
+        valid = load(work.marks, at, LANES) != 0
+        gradient = _length(lx, ly, valid)
+        store(work.gradients[scale], at, gradient)
+        lxx, lyy = filter_down(curves, row, taps, 0, reach), filter_down(smooths, row, taps, 1, reach)
+        store(work.traces[scale], at, lxx + lyy)
+        gradients += partial_sum(gradient)
+        difference = lxx - lyy
+        lxy = filter_down(slopes, row, taps, ODD, reach)
+        anisotropy = _length(difference, lxy + lxy, valid)
+        store(work.anisotropies[scale], at, anisotropy)
+        anisotropies += partial_sum(anisotropy)
     return total(gradients), total(anisotropies)
 
 
 @helper
-def _filter(
-    image: Image, area: Area, survey: bool, keep: bool, plan: Record, work: Record, totals: Array
-) -> None:
+def _filter(image: Image, area: Area, survey: bool, plan: Record, work: Record, totals: Array) -> None:
     around, slab = grown(area, _BORDER), work.slab
     copy_padded(image.pixels, image, around, False, slab.grey)
     remove_mean(slab.grey, around, totals, work.centred)
@@ -172,14 +155,15 @@ def _filter(
         require(slab.valid, stretch, slab.inside, -stretch.start)
     if survey:
         totals[_CENTRES] += count_valid(slab.valid, stretch)
-    # From right to left, since the last strip spills into the start of the next row.
-    for left in range((area.width - 1) // STRIP * STRIP, -1, -STRIP):
-        for scale in range(3):
-            gradient, anisotropy = _filter_strip(stretch, area, left, scale, keep, plan.taps[scale], work)
-            if survey:
-                add_real(totals, _SUMS + 4 * scale, gradient)
-                add_real(totals, _SUMS + 4 * scale + 2, anisotropy)
-    fill(work.valid, area.height * area.width, 1, 0)
+    for left in range(0, area.width, STRIP):
+        mark_strip(slab.valid, stretch, area, left, work.marks[left // STRIP * _strip_size(area) :])
+        sums = (  # Written out, so that each has a constant reach.
+            _filter_strip(area, left, 0, plan.taps[0], work)
+            + _filter_strip(area, left, 1, plan.taps[1], work)
+            + _filter_strip(area, left, 2, plan.taps[2], work)
+        )
+        for index in range(6 if survey else 0):
+            add_real(totals, _SUMS + 2 * index, sums[index])
 
 
 @inlined
@@ -190,9 +174,40 @@ def _bars(totals: Array, scale: int) -> tuple[float, float]:
 
 
 @inlined
-def _level(work: Record, at: int, bars: tuple[float, float]) -> Vector:
-    level = load(work.shapes, at, LANES) * 2 + cast(load(work.gradients, at, LANES) > bars[0], np.uint8)
-    return level * 2 + cast(load(work.anisotropies, at, LANES) > bars[1], np.uint8)
+def _floored(bar: Vector) -> Vector:
+    return where(bar > _FLOOR, bar, _FLOOR)
+
+
+@inlined
+def _add_digits(codes: Codes, work: Record, at: int, scale: int, bars: tuple[float, float]) -> Codes:
+    """Add one scale's a and r to a register of codes, as digits in base 12 and 5."""
+    (levels, ratios), level, ratio = codes, (144, 12, 1)[scale], (25, 5, 1)[scale]
+    gradient, trace = load(work.gradients[scale], at, STRIP), load(work.traces[scale], at, STRIP)
+    anisotropy = load(work.anisotropies[scale], at, STRIP)
+    edge = anisotropy * _SHAPE_EDGE
+    levels = where(trace * -1 <= _floored(edge + _TIE), levels + 4 * level, levels)
+    levels = where(trace >= _floored(edge - _TIE), levels + 4 * level, levels)
+    levels = where(gradient > bars[0], levels + 2 * level, levels)
+    levels = where(anisotropy > bars[1], levels + level, levels)
+    tangent = where(anisotropy > 0, (anisotropy + _TIE) / gradient, 0)
+    for least in _RATIO_EDGES:
+        ratios = where(tangent >= least, ratios + ratio, ratios)
+    return levels, ratios
+
+
+@inlined
+def _flush_pairs(work: Record, counts: Array) -> None:
+    """Sum the counts of (a₁, a₂, a₄) over the last, and over the first."""
+    for code in range(_LEVEL_BINS):
+        work.joint[code] = 0
+    flush(work.levels, _LEVEL_BINS, work.joint[:])
+    for pair in range(PAIR_BINS):
+        fine = coarse = 0
+        for level in range(12):
+            fine += work.joint[np.uint64(pair * 12 + level)]
+            coarse += work.joint[np.uint64(level * PAIR_BINS + pair)]
+        counts[pair] += fine
+        counts[PAIR_BINS + pair] += coarse
 
 
 @helper
@@ -203,19 +218,23 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
     area = centres(image, piece, 0)
     alone = piece_count(image.height, image.width) == 1
     if stage == 1 or not alone:
-        _filter(image, area, stage == 1, alone or stage == 2, plan, work, totals)
+        _filter(image, area, stage == 1, plan, work, totals)
     if stage == 1:
         return
     bars = _bars(totals, 0), _bars(totals, 1), _bars(totals, 2)
-    for at in range(0, area.height * area.width, LANES):
-        valid, middle = load(work.valid, at, LANES) != 0, _level(work, _PLANE + at, bars[1])
-        count(work.fine, _level(work, at, bars[0]) * 12 + middle, valid, PAIR_BINS)
-        count(work.coarse, middle * 12 + _level(work, 2 * _PLANE + at, bars[2]), valid, PAIR_BINS)
-        ratios = load(work.ratios, at, LANES) * 5 + load(work.ratios, _PLANE + at, LANES)
-        count(work.mixed, ratios * 5 + load(work.ratios, 2 * _PLANE + at, LANES), valid, RATIO_BINS)
-    flush(work.fine, PAIR_BINS, totals[COUNTS:])
-    flush(work.coarse, PAIR_BINS, totals[COUNTS + PAIR_BINS :])
-    flush(work.mixed, RATIO_BINS, totals[COUNTS + 2 * PAIR_BINS :])
+    for at in range(0, divide_up(area.width, STRIP) * _strip_size(area), LANES):
+        for step in range(0, LANES, STRIP):  # A register at a time, or they would run out.
+            zero = repeat(0, np.int32, STRIP)
+            codes = _add_digits((zero, zero), work, at + step, 0, bars[0])
+            codes = _add_digits(codes, work, at + step, 1, bars[1])
+            levels, ratios = _add_digits(codes, work, at + step, 2, bars[2])
+            store(work.codes, step, levels)
+            store(work.codes, LANES + step, ratios)
+        valid = load(work.marks, at, LANES) != 0
+        count(work.levels, load(work.codes, 0, LANES), valid, _LEVEL_BINS)
+        count(work.ratios, load(work.codes, LANES, LANES), valid, RATIO_BINS)
+    flush(work.ratios, RATIO_BINS, totals[COUNTS + 2 * PAIR_BINS :])
+    _flush_pairs(work, totals[COUNTS:])
 
 
 @helper

@@ -16,6 +16,8 @@ from fastex_kernels.simd.vector_type import (
     broadcast,
     call_llvm,
     call_named,
+    joined,
+    parts_of,
     shared_vector,
     shuffle,
 )
@@ -105,6 +107,39 @@ def lane_numbers(typing: Any, dtype: Any, count: Any) -> Any:
 @_operation
 def lane(typing: Any, vector: Any, index: Any) -> Any:
     return vector.dtype(vector, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@_operation
+def load_rows(typing: Any, array: Any, at: Any, pitch: Any, rows: Any, count: Any) -> Any:
+    """`load` from several rows, `pitch` apart, into one vector."""
+    row = VectorType(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        starts = [
+            builder.add(values[1], values[1].type(n * pitch.literal_value)) for n in range(rows.literal_value)
+        ]
+        pointers = [address(context, builder, array, values[0], start, row) for start in starts]
+        return joined(builder, [builder.load(pointer, align=1) for pointer in pointers])
+
+    return VectorType(array.dtype, rows.literal_value * row.count)(
+        array, types.int64, pitch, rows, count
+    ), generate
+
+
+@_operation
+def shift_down(typing: Any, vector: Any, last: Any) -> Any:
+    """Drop the first lanes of `vector`, and end it with the shorter one `last`."""
+    return vector(vector, last), lambda _, b, __, values: joined(
+        b, [*parts_of(b, values[0], last.count)[1:], values[1]]
+    )
+
+
+@_operation
+def shift_up(typing: Any, vector: Any, first: Any) -> Any:
+    """Drop the last lanes of `vector`, and begin it with the shorter one `first`."""
+    return vector(vector, first), lambda _, b, __, values: joined(
+        b, [values[1], *parts_of(b, values[0], first.count)[:-1]]
+    )
 
 
 @_operation

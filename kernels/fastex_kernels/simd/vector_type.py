@@ -31,10 +31,23 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, vector.count))
 
 
-def shuffle(builder: Any, value: Any, lanes: Any) -> Any:
-    """The vector of the given lanes of `value`."""
-    lanes = list(lanes)
-    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+def shuffle(builder: Any, value: Any, lanes: Any, more: Any = None) -> Any:
+    """The vector of the given lanes of `value`, which go on into `more`."""
+    indices = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
+    return builder.shuffle_vector(value, value if more is None else more, indices)
+
+
+def joined(builder: Any, parts: list[Any]) -> Any:
+    """A power of two of equal vectors, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    low, high = joined(builder, parts[: len(parts) // 2]), joined(builder, parts[len(parts) // 2 :])
+    return shuffle(builder, low, range(2 * low.type.count), high)
+
+
+def parts_of(builder: Any, value: Any, count: int) -> list[Any]:
+    """Undo `joined`, for parts of `count` lanes."""
+    return [shuffle(builder, value, range(at, at + count)) for at in range(0, value.type.count, count)]
 
 
 def broadcast(context: Any, builder: Any, value: Any, given: Any, vector: VectorType) -> Any:
