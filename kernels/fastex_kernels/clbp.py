@@ -15,17 +15,34 @@ from fastex_kernels.loops.driver import kernel
 from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
+    PRECISION,
     RING,
     TIE,
-    grey_at,
+    UNIT,
     least_grey_reaching,
     load_rings,
+    on_grid,
+    pixel_sample,
+    rise_at,
     riu2,
-    sample,
     set_bit,
 )
 from fastex_kernels.loops.slabs import SLAB, Image, Stretch, count_valid, sum_valid, valid_at
-from fastex_kernels.simd import FOLDED, LANES, absolute, cast, fold, load, repeat, total, where
+from fastex_kernels.simd import (
+    FOLDED,
+    LANES,
+    Vector,
+    absolute,
+    cast,
+    fold,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    total,
+    view,
+    where,
+)
 
 _CENTRES, _GREYS, _MAGNITUDES, COUNTS = range(4)  # The totals.
 _DROPPED_BITS = 5  # So that the magnitudes of 32 points add up within an int32.
@@ -35,13 +52,23 @@ WORK = layout(slab=SLAB, offsets=OFFSETS, signs=BITS, magnitudes=BITS, counter=C
 
 
 @inlined
+def _distance(first: Vector, second: Vector) -> Vector:
+    return maximum(first, second) - minimum(first, second)
+
+
+@inlined
 def _survey(stretch: Stretch, ring: Record, work: Record, totals: Array) -> None:
     grey, sums = work.slab.grey, repeat(0, np.int64, FOLDED)
     for at in range(stretch.start, stretch.stop, LANES):
-        centre, around = grey_at(grey, at), repeat(0, np.int32, LANES)
+        centre, whole, around = load(grey, at, LANES), repeat(0, np.uint16, LANES), repeat(0, np.int32, LANES)
         for point in range(ring.points):
-            around += absolute(sample(grey, at, ring, work.offsets, point) - centre) >> _DROPPED_BITS
-        sums += fold(cast(where(valid_at(work.slab, at), around, 0), np.int64))
+            if on_grid(ring, point):
+                whole += cast(_distance(pixel_sample(grey, at, work.offsets, point), centre), np.uint16)
+            else:
+                around += absolute(rise_at(grey, at, ring, work.offsets, point)) >> _DROPPED_BITS
+        around += cast(whole, np.int32) << PRECISION - _DROPPED_BITS
+        pairs = view(where(valid_at(work.slab, at), around, 0), np.int64)
+        sums += fold((pairs & 0xFFFFFFFF) + (pairs >> 32))
     totals[_MAGNITUDES] += total(sums)
     totals[_CENTRES] += count_valid(work.slab.valid, stretch)
     totals[_GREYS] += sum_valid(grey, work.slab.valid, stretch)
@@ -57,15 +84,21 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
     centres, bins = max(totals[_CENTRES], 1), plan.totals - COUNTS
     bright = least_grey_reaching(totals[_GREYS] / centres)
     large = (totals[_MAGNITUDES] // (centres * ring.points) << _DROPPED_BITS) - TIE
+    large_step = (large + UNIT - 1) >> PRECISION
     for at in range(stretch.start, stretch.stop, LANES):
-        centre = grey_at(grey, at)
+        centre = load(grey, at, LANES)
         for point in range(ring.points):
-            rise = sample(grey, at, ring, work.offsets, point) - centre
-            set_bit(work.signs, point, rise >= -TIE)
-            set_bit(work.magnitudes, point, absolute(rise) >= large)
+            if on_grid(ring, point):
+                pixel = pixel_sample(grey, at, work.offsets, point)
+                set_bit(work.signs, point, pixel >= centre)
+                set_bit(work.magnitudes, point, _distance(pixel, centre) >= large_step)
+            else:
+                rise = rise_at(grey, at, ring, work.offsets, point)
+                set_bit(work.signs, point, rise >= -TIE)
+                set_bit(work.magnitudes, point, absolute(rise) >= large)
         codes = cast(riu2(work.signs, ring.points), np.uint16) * (ring.points + 2)
         codes += cast(riu2(work.magnitudes, ring.points), np.uint16)
-        codes += codes + cast(load(grey, at, LANES) >= bright, np.uint16)
+        codes += codes + cast(centre >= bright, np.uint16)
         count(work.counter, codes, valid_at(work.slab, at), bins)
     flush(work.counter, bins, totals[COUNTS:])
 

@@ -17,20 +17,16 @@ from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
     RING,
-    TIE,
     binary,
     bit,
-    grey_at,
     load_rings,
-    on_grid,
-    pixel_sample,
+    reaches_centre,
     riu2,
     rotated,
-    sample,
     set_bit,
 )
 from fastex_kernels.loops.slabs import SLAB, Image, Stretch, valid_at
-from fastex_kernels.simd import LANES, Vector, cast, load, minimum, repeat, where
+from fastex_kernels.simd import LANES, Vector, cast, minimum, repeat, where
 
 MAPPINGS = ("riu2", "u2", "ri", "none")
 _RIU2, _U2, _RI, _NONE = range(4)
@@ -44,13 +40,8 @@ WORK = layout(slab=SLAB, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODE
 @inlined
 def compare_ring(grey: Array, at: int, ring: Record, offsets: Array, bits: Array) -> None:
     """Set the bits of the centres from `at` on."""
-    centre = load(grey, at, LANES)
-    bar = grey_at(grey, at) - TIE
     for point in range(ring.points):
-        if on_grid(ring, point):
-            set_bit(bits, point, pixel_sample(grey, at, offsets, point) >= centre)
-        else:
-            set_bit(bits, point, sample(grey, at, ring, offsets, point) >= bar)
+        set_bit(bits, point, reaches_centre(grey, at, ring, offsets, point))
 
 
 @inlined
@@ -93,7 +84,11 @@ def _codes_at(at: int, stretch: Stretch, plan: Record, work: Record) -> Vector:
 def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record, totals: Array) -> None:
     stretch = _prepare(image, piece, plan, work)
     for at in range(stretch.start, stretch.stop, LANES):
-        count(work.counter, _codes_at(at, stretch, plan, work), valid_at(work.slab, at), plan.totals)
+        compare_ring(work.slab.grey, at, plan.ring, work.offsets, work.bits)
+        if plan.mapping == _RIU2:  # These codes can stay bytes.
+            count(work.counter, riu2(work.bits, plan.ring.points), valid_at(work.slab, at), plan.totals)
+        else:
+            count(work.counter, _mapped(plan, work.bits), valid_at(work.slab, at), plan.totals)
     flush(work.counter, plan.totals, totals)
 
 

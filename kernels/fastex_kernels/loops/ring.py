@@ -19,9 +19,13 @@ UNIT = 2**PRECISION
 TIE = 2**10
 """Samples this close are equal. Rounded weights move a sample by at most 383, so true ties are."""
 
+SIDE = round(UNIT * (math.sqrt(2) - 1) / 2)  # On the square ring's diagonals. The corner weighs a half.
+_SHORT_SIDE = round(2**16 * (math.sqrt(2) - 1))
+
 RING = layout(
     points=np.int64,
     border=np.int64,
+    is_square=np.int64,  # Eight points at radius 1: the usual ring, which has short cuts.
     rows=(np.int64, (MAX_POINTS, 4)),
     columns=(np.int64, (MAX_POINTS, 4)),
     weights=(np.int32, (MAX_POINTS, 4)),
@@ -46,6 +50,7 @@ def ring_fields(points: int, radius: float) -> dict[str, Any]:
     return {
         "points": points,
         "border": math.ceil(radius),
+        "is_square": points == 8 and radius == 1,
         "rows": rows,
         "columns": columns,
         "weights": weights,
@@ -109,6 +114,42 @@ def sample(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Ve
 def pixel_sample(grey: Array, at: int, offsets: Array, point: int) -> Vector:
     """A sample that is `on_grid`, as bytes, which compare four times as fast."""
     return load(grey, at + offsets[np.uint64(point), 0], LANES)
+
+
+@inlined
+def _corner_pixels(grey: Array, at: int, offsets: Array, point: int) -> tuple[Vector, Vector, Vector]:
+    """What a diagonal sample of the square ring reads besides the centre: two sides and their corner."""
+    index = np.uint64(point)
+    sides = load(grey, at + offsets[index, 1], LANES), load(grey, at + offsets[index, 2], LANES)
+    return sides[0], sides[1], load(grey, at + offsets[index, 3], LANES)
+
+
+@inlined
+def rise_at(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Vector:
+    """A sample less its centre."""
+    if ring.is_square and point & 1:
+        first, second, corner = _corner_pixels(grey, at, offsets, point)
+        centre = cast(load(grey, at, LANES), np.int32)
+        rise = (cast(first, np.int32) + cast(second, np.int32)) * SIDE + (
+            cast(corner, np.int32) << PRECISION - 1
+        )
+        return rise - centre * (2 * SIDE + UNIT // 2)
+    return sample(grey, at, ring, offsets, point) - grey_at(grey, at)
+
+
+@inlined
+def reaches_centre(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Vector:
+    """1 where a sample is not below its centre, ties included, else 0."""
+    centre = load(grey, at, LANES)
+    if on_grid(ring, point):
+        return cast(pixel_sample(grey, at, offsets, point) >= centre, np.uint8)
+    if ring.is_square:
+        # Twice the rise is (corner − c) + (√2 − 1)·(sides − 2c). Its floor is exact in 16 bits.
+        first, second, corner = _corner_pixels(grey, at, offsets, point)
+        middle = cast(centre, np.int16)
+        sides = cast(cast(first, np.int16) + cast(second, np.int16) - middle - middle, np.int32)
+        return cast(cast(sides * _SHORT_SIDE >> 16, np.int16) + cast(corner, np.int16) >= middle, np.uint8)
+    return cast(sample(grey, at, ring, offsets, point) >= grey_at(grey, at) - TIE, np.uint8)
 
 
 @inlined
