@@ -15,11 +15,10 @@ smartquotes = False  # They would turn --range into a dash.
 highlight_language = "none"
 default_role = "code"  # Backticks then mean in a docstring what they mean in Markdown.
 
-autodoc_default_options = {"members": True, "exclude-members": "set_score_request"}
+autodoc_default_options = {"members": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # The docstrings say in words what the long unions say to a type checker.
 napoleon_google_docstring = False
-napoleon_use_ivar = True
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
