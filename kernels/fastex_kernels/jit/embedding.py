@@ -71,7 +71,7 @@ def _crop(image: Array, mask: Array) -> tuple[Array, Array, int, int, bool]:
     return pixels, inside, height, width, count < height * width or not count
 
 
-def describer(kernel: Kernel) -> Callable[..., None]:
+def describer(kernel: Kernel) -> Callable[[Array, Array | None, State, Array], None]:
     """`describe(image, mask, state, out)`, which writes an image's row of features to `out`."""
     kind = _kind(kernel)
 
@@ -105,6 +105,15 @@ def describer(kernel: Kernel) -> Callable[..., None]:
 
     @njit(nogil=True)
     def describe(image: Array, mask: Array | None, state: State, out: Array) -> None:
+        """Write one image's features to `out`, serially, from Python or from `@njit` code.
+
+        Parameters
+        ----------
+        image : 2-D uint8 greys.
+        mask : None, or an array of the same shape that is non-zero inside.
+        state : from the descriptor's `kernel_state()`. It holds scratch memory, so each thread needs its own.
+        out : one element for each of the descriptor's names.
+        """
         run(image, mask, state, out)
 
     return describe
