@@ -10,7 +10,7 @@ from fastex.errors import FastexError
 from fastex_kernels.jit.records import zeroed
 from fastex_kernels.loops import chi_square as kernel
 
-_GREATEST = 1e30  # The kernel multiplies five values together.
+_GREATEST = 1e30  # The kernel multiplies up to eight values together.
 
 
 def check_histograms(rows: np.ndarray, names: Sequence[str] | None = None) -> None:
@@ -56,8 +56,8 @@ def _fill(
         queries, references = queries / largest, references / largest
     groups, cost = -(-len(queries) // kernel.QUERIES), len(queries) * references.size // 8
     slots = slot_count(threads, groups, cost)
-    panels = zeroed(slots, 8 * kernel.PANEL * (queries.shape[1] + 2)).view(np.float64)
-    dispatch(kernel.chi_square, groups, cost, slots, (queries, references, panels, out, indices))
+    scratch = zeroed(slots, 8 * kernel.scratch_size(*queries.shape)).view(np.float64)
+    dispatch(kernel.chi_square, groups, cost, slots, (queries, references, scratch, out, indices))
     if tiny:
         out *= largest
 

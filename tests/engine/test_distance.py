@@ -33,6 +33,17 @@ def test_chi_square_scales_with_its_input(scale):
     np.testing.assert_allclose(chi_square(A, B), reference(A, B), rtol=1e-5)
 
 
+@pytest.mark.parametrize("columns", [1, 8, 45])
+def test_rows_keep_their_digits_however_close_or_uneven(columns):
+    random = np.random.default_rng(0)
+    A = histograms(5, columns, 0) * 10.0 ** np.array([[0], [25], [-14], [-40], [0]])
+    A[4] *= 10.0 ** random.integers(-45, 20, columns)
+    B = np.concatenate([A * (1 + gap * random.random(A.shape)) for gap in np.geomspace(1e-8, 10, 40)])
+    np.testing.assert_allclose(
+        chi_square(A[[0, 1, 2, 4]], B), reference(A[[0, 1, 2, 4]], B), rtol=1e-11, atol=1e-60
+    )
+
+
 def test_one_argument_compares_the_rows_with_each_other():
     A = histograms(20, 31, 0)
     A[3] = 0
