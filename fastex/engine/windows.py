@@ -27,7 +27,8 @@ _NEEDS = {
     "sum_variance": _MOMENTS,
     **dict.fromkeys(("variance", "correlation", "autocorrelation"), (*_MOMENTS, rows.DIFFERENCES_2)),
     **dict.fromkeys(("shade", "prominence"), (*_MOMENTS, rows.POWERS + 2, rows.POWERS + 3)),
-    **dict.fromkeys(("asm", "energy", "entropy"), (rows.CELL_BITS,)),  # The squares come with it.
+    **dict.fromkeys(("asm", "energy"), (rows.CELL_BITS, rows.SQUARES)),
+    "entropy": (rows.CELL_BITS,),
     "maximum": (rows.CELL_BITS, rows.PEAK),
     "sum_entropy": (rows.SUM_BITS,),
     "difference_entropy": (rows.DIFFERENCE_BITS,),

@@ -9,14 +9,14 @@ import numpy as np
 from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.map_counts import TALLY, slide
 from fastex_kernels.glcm.map_keys import CELL, DIFFERENCE, GREATER, LESSER, SUM, fill_keys, load_levels
+from fastex_kernels.glcm.map_pooling import add_matrix, write_means
 from fastex_kernels.glcm.map_sums import ROWS, centre_powers, move_down, sum_across
-from fastex_kernels.glcm.measures import MAX_OFFSETS, POOL, REQUEST, WEIGHTS, add_offset
+from fastex_kernels.glcm.measures import MAX_OFFSETS, POOL, REQUEST, WEIGHTS
 from fastex_kernels.jit.compiling import reads, worker, writes
 from fastex_kernels.jit.helpers import helper
 from fastex_kernels.jit.records import Array, Record, layout, unpack
 from fastex_kernels.loops.driver import claim_range
 from fastex_kernels.loops.slabs import divide_up
-from fastex_kernels.simd import cast, load, store, where
 
 MAX_WINDOW = 511
 PIECE_WIDTH = 256
@@ -101,17 +101,6 @@ def _add_counts(
                 sums[rows.SQUARES, at] = work.tally.found[at, 1]
 
 
-@helper
-def _write(measures: int, count: int, work: Record, pixels: Array, start: int, bands: int) -> None:
-    """Copy the pool's values to the flat `pixels`, which have `bands` each."""
-    for index in range(measures):
-        for at in range(0, count, 8):
-            values = cast(load(work.pool.values[index], at, 8), np.float32)
-            store(work.band, at, where(values >= -np.inf, values, np.nan))  # A NaN's sign varies by CPU.
-        for at in range(count):
-            pixels[np.uint64(start + index + at * bands)] = work.band[at]
-
-
 @worker(
     writes(np.int64),
     reads(np.uint8, 2),
@@ -170,8 +159,10 @@ def map_pieces(
                     first = matrix * request.merged
                     _add_sums(first, line, width, stride, keys, plan, columns, work.pool.sums)
                     _add_counts(first, line, width, stride, keys, (terms, changes), plan, work)
-                    if add_offset(request, matrix, work.pool, width):
-                        band = corner[2] + matrix // request.pooled * request.measure_count
-                        pixels = out[top + line].reshape(out.shape[1] * bands)
-                        _write(request.measure_count, width, work, pixels, left * bands + band, bands)
+                    place = matrix % request.pooled
+                    add_matrix(request, plan.is_needed, place == 0, width, work.pool)
+                    if place == request.pooled - 1:
+                        band = left * bands + corner[2] + matrix // request.pooled * request.measure_count
+                        pixels = out[top + line].reshape(out.shape[1] * bands)[band:]
+                        write_means(request.measure_count, width, work.pool, work.band, pixels, bands)
         start, stop = claim_range(cursor)
