@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -27,6 +27,8 @@ class Mappable(Describer, Protocol):
     @property
     def _measures(self) -> tuple[str, ...]: ...
 
+    def __hash__(self) -> int: ...
+
     def _request(self) -> dict[str, Any]: ...
 
 
@@ -42,6 +44,11 @@ def check_window(glcm: Mappable, window: int) -> None:
     if (merged := glcm._request()["merged"]) * window**2 > MAX_PAIRS:
         most = int((MAX_PAIRS / merged) ** 0.5) - 1 | 1
         raise FastexError(f"window must be at most {most} when {merged} offsets are merged, not {window}")
+
+
+@lru_cache(maxsize=8)
+def _windows(glcm: Mappable, window: int, sides: tuple[int, ...]) -> Windows:
+    return Windows(glcm._request(), glcm._measures, window, sides)
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ class Mapper:
 
     @cached_property
     def windows(self) -> Windows:
-        return Windows(self.glcm._request(), self.glcm._measures, int(self.window), self.sides)
+        return _windows(self.glcm, int(self.window), self.sides)
 
     def settled(self, survey: Survey) -> Self:
         """With numbers for its range. An image's own range is that of all of it, never of a part."""

@@ -12,7 +12,7 @@ from fastex.engine.threads import dispatch, slot_count
 from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.map import PIECE_WIDTH, PLAN, WORK, map_pieces
 from fastex_kernels.glcm.map_keys import CELL, GREATER, SUM
-from fastex_kernels.glcm.map_sums import ROWS
+from fastex_kernels.glcm.map_sums import COLUMN_STEP, ROWS
 from fastex_kernels.jit.records import pack, zeroed
 from fastex_kernels.loops.slabs import divide_up
 from fastex_kernels.simd import SLACK
@@ -106,7 +106,7 @@ class Windows:
         cost = height * width * self._cost
         slots = slot_count(threads, pieces, cost)
         # Whole vectors run past the last window, and past the last row.
-        stride = (min(width, PIECE_WIDTH) + 2 * self.reach[1] + 16) & -8
+        stride = (min(width, PIECE_WIDTH) + 2 * self.reach[1] + 8 + COLUMN_STEP) & -COLUMN_STEP
         lines = min(height, self._piece_height) + 2 * self.reach[0] + 1 + divide_up(SLACK, stride) + 1
         arguments = (
             np.ascontiguousarray(greys),

@@ -33,15 +33,18 @@ from fastex_kernels.simd import (
 ROWS = POWERS + 4
 """The rows of `sums` before this one are sums over pairs."""
 
+COLUMN_STEP = 16
+"""The columns come in multiples of this."""
+
 _STEP = 8
 _ROUNDER = 1.5 * 2.0**52  # Adding this leaves no bits for a fraction.
 
 
 @inlined
 def _term(keys: Array, at: int, zero: int, power: int) -> Vector:
-    """(key − zero)^power, or 0 where there is no pair."""
-    key = cast(cast(load(keys, at, _STEP), np.int32), np.float64)
-    base, term = key - zero, repeat(1, np.float64, _STEP)
+    """(key − zero)^power as int32, or 0 where there is no pair."""
+    key = cast(load(keys, at, COLUMN_STEP), np.int32)
+    base, term = key - zero, repeat(1, np.int32, COLUMN_STEP)
     for _ in range(power):
         term *= base
     return where(key > 0, term, 0)
@@ -49,9 +52,13 @@ def _term(keys: Array, at: int, zero: int, power: int) -> Vector:
 
 @inlined
 def _move_powers(keys: Array, entering: int, leaving: int, zero: int, power: int, columns: Array) -> None:
-    for at in range(0, len(columns), _STEP):
-        change = _term(keys, entering + at, zero, power) - _term(keys, leaving + at, zero, power)
-        store(columns, at, load(columns, at, _STEP) + change)
+    exponent = 2 if power == 4 else power  # A fourth power is too large for int32.
+    for at in range(0, len(columns), COLUMN_STEP):
+        new, old = _term(keys, entering + at, zero, exponent), _term(keys, leaving + at, zero, exponent)
+        change = cast(new - old, np.float64)
+        if power == 4:
+            change *= cast(new + old, np.float64)
+        store(columns, at, load(columns, at, COLUMN_STEP) + change)
 
 
 @helper
@@ -75,8 +82,10 @@ def move_down(
         _move_powers(keys, entering, leaving, zero, 1, columns)
     elif row in (DIFFERENCES_2, POWERS + 1):
         _move_powers(keys, entering, leaving, zero, 2, columns)
+    elif row == POWERS + 2:
+        _move_powers(keys, entering, leaving, zero, 3, columns)
     else:
-        _move_powers(keys, entering, leaving, zero, row - POWERS + 1, columns)
+        _move_powers(keys, entering, leaving, zero, 4, columns)
 
 
 @inlined
