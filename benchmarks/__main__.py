@@ -65,6 +65,8 @@ def main(
     runs.save(out / "speed.json", timings, rows)
     if (descriptors := [row for row in rows if row["topic"] == "descriptors"]) and find_spec("matplotlib"):
         report.chart(descriptors, caption, out / "speed.png")
+    if peers and (absent := report.absent_peers(timings)):
+        click.echo(f"peers not installed or not chosen: {'; '.join(absent)}", err=True)
     click.echo(f"saved in {out}", err=True)
 
 

@@ -14,6 +14,7 @@ from benchmarks.topics import ROWS
 
 SECONDS_PER_ROW = 0.2
 PANELS_ACROSS = 5
+MOST_LABELS = 12
 
 Rates = dict[str, list[float | None]]  # Images per second, by row and revision. None where a row fails.
 
@@ -55,6 +56,7 @@ def chart(revisions: Sequence[Revision], rates: Rates, caption: str, path: Path)
 
     across = min(PANELS_ACROSS, len(rates))
     down = math.ceil(len(rates) / across)
+    ticks = range(len(revisions))[:: -math.ceil(len(revisions) / MOST_LABELS)]
     canvas = Figure(figsize=(max(7, 2.7 * across), 1.4 + 1.7 * down), layout="constrained")
     for index, (name, series) in enumerate(rates.items()):
         axes = canvas.add_subplot(down, across, index + 1)
@@ -62,7 +64,7 @@ def chart(revisions: Sequence[Revision], rates: Rates, caption: str, path: Path)
         axes.set(xlim=(-0.4, len(series) - 0.6), ylim=(0, 1.15 * max(filter(None, series))))
         axes.set_title(name, fontsize=9, loc="left")
         axes.text(0.97, 0.06, gain(series), transform=axes.transAxes, ha="right", color="#0b62a4")
-        axes.set_xticks(range(len(series)), map(label, revisions), rotation=45, ha="right")
+        axes.set_xticks(ticks, [label(revisions[tick]) for tick in ticks], rotation=45, ha="right")
         axes.tick_params(labelsize=8, labelbottom=index + across >= len(rates))
         axes.yaxis.set_major_formatter(lambda rate, _: f"{rate:,g}")
         axes.locator_params(axis="y", nbins=4)

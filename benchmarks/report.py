@@ -63,6 +63,11 @@ def records(timings: Timings, vectors: str) -> list[dict]:
     return [record(row, timings, vectors) for row in ROWS if (row.name, "fastex") in timings]
 
 
+def absent_peers(timings: Timings) -> list[str]:
+    timed = [row for row in ROWS if (row.name, "fastex") in timings]
+    return sorted({peer.name for row in timed for peer in row.peers if (row.name, peer.name) not in timings})
+
+
 def against(peer: dict) -> str:
     notes = [f"Python {peer['python'].rpartition('.')[0]}"] if peer["python"] else []
     if peer["goal"]:

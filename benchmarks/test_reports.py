@@ -46,6 +46,7 @@ def test_a_peer_is_quoted_at_its_fastest_build():
     others = [{("LBP", "scikit-image"): Timing(*one)} for one in ((190, 1, "3.11.7"), (300, 1, "3.12.1"))]
     text = report.tables(report.records(runs.fastest([here, *others]), "AVX-512"))
     assert "190× scikit-image (Python 3.11," in text
+    assert report.absent_peers(here) == ["OpenCV LBPH"]
 
 
 def test_a_history_keeps_the_best_pass_and_leaves_gaps(monkeypatch, tmp_path):
