@@ -40,7 +40,7 @@ def plan_joins(steps: Array) -> tuple[Array, Array]:
         around = np.concatenate([around, around | touched])
     firsts, left = np.zeros_like(patterns), patterns
     while left.any():
-        group = left & -left
+        group: Array = left & -left
         firsts |= group
         for _ in steps:
             group = around[group] & left
