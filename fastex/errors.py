@@ -8,11 +8,27 @@ from types import ModuleType
 
 
 class FastexError(ValueError):
-    """Bad input or settings. The message is one line that names the cause and the way out."""
+    """Bad input or settings. The message is one line that names the cause and the way out.
+
+    Examples
+    --------
+    >>> try:
+    ...     fx.LBP(points=2)
+    ... except fx.FastexError as error:
+    ...     print(error)
+    LBP: points must be a number from 4 to 32, not 2
+    """
 
 
 class FastexWarning(UserWarning):
-    """The result follows the settings, but is probably not what was meant."""
+    """The result follows the settings, but is probably not what was meant.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=fx.FastexWarning):  # Stop at any doubt.
+    ...     row = fx.LBP()(np.zeros((8, 8), np.uint8))
+    """
 
 
 def warn(message: str) -> None:

@@ -95,7 +95,7 @@ def command(
 
 
 def _summary(table: "Table", out: str, seconds: float) -> str:
-    from fastex.wording import counted
+    from fastex.wording import counted, first_few
 
     parts = [f"{out}: {counted(len(table), 'row')} × {len(table.names):,} columns in {seconds:.1f} s"]
     if table.errors:
@@ -105,8 +105,11 @@ def _summary(table: "Table", out: str, seconds: float) -> str:
     if table.unseen:
         parts.append(f"{100 * table.unseen:.2g}% of the pixels lie in no tile")
     kind = "region" if table.settings["regions"] else "masked area"
+    alike: dict[tuple[int, tuple[int, ...]], list[str]] = {}
     for descriptor, (spec, count) in zip(table.descriptors, table.incomplete.items(), strict=True):
         if count:
-            least = "×".join(map(str, descriptor.min_masked_size))
-            parts.append(f"NaN in {counted(count, kind)} too small for {spec}, which needs {least} pixels")
+            alike.setdefault((count, descriptor.min_masked_size), []).append(spec)
+    for (count, least), specs in alike.items():
+        needs = f"{'needs' if len(specs) == 1 else 'need'} {'×'.join(map(str, least))} pixels"
+        parts.append(f"NaN in {counted(count, kind)} too small for {first_few(specs)}, which {needs}")
     return "; ".join(parts)

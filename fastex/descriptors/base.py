@@ -130,8 +130,8 @@ class Descriptor:
         nodata : a value that lies outside the mask.
         threads : how many cores to use; by default, all.
         """
-        is_default = value_range is None and nodata is None and channels == "luma" and channel_axis == "auto"
-        if is_default and self._are_greys(images, mask):
+        is_default = value_range is None and nodata is None and isinstance(channels, str)
+        if is_default and (channels, channel_axis) == ("luma", "auto") and self._needs_no_path(images, mask):
             if mask is None:
                 self.check_size(*images.shape)
             return self.compute(batch_of(images, mask), threads).ravel()
@@ -142,7 +142,7 @@ class Descriptor:
         rows = describe_all(self, rule, opened.images(), opened.single, threads)
         return rows.ravel() if opened.single else rows
 
-    def _are_greys(self, image: Any, mask: Any) -> bool:
+    def _needs_no_path(self, image: Any, mask: Any) -> bool:
         """Whether the path would leave this one image as it is. Such calls must cost next to nothing."""
         if (
             type(image) is not np.ndarray
@@ -171,7 +171,7 @@ class Descriptor:
 
     def _draw(self, worker: Worker, image: Any, value_range: Any, threads: int | None) -> np.ndarray:
         grey = image
-        if value_range is not None or not self._are_greys(image, None):
+        if value_range is not None or not self._needs_no_path(image, None):
             opened, rule = open_with_rule(image, None, Axes(), value_range, None)
             grey = whole_greys(self, rule, only_image(opened))[0].greys
         grey = np.ascontiguousarray(grey)

@@ -9,6 +9,8 @@ from fastex.engine.cropping import Crops, laid_out
 from fastex.errors import FastexError
 from fastex_kernels.loops.cropping import BOX, INSIDE, SLICES, find_boxes, region_masks
 
+_ROUNDING = 1e-3  # NIfTI often stores float labels as scaled integers, which read back only nearly whole.
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -42,15 +44,23 @@ def _boxes_of(numbers: np.ndarray, count: int) -> np.ndarray:
     return boxes
 
 
+def _whole_numbers(labels: np.ndarray) -> np.ndarray:
+    """A plain array, in which what is masked or NaN is background."""
+    labels = labels.filled(0) if isinstance(labels, np.ma.MaskedArray) else labels
+    if labels.dtype.kind in "biu":
+        return labels
+    if labels.dtype.kind == "f" and not np.isinf(labels).any():
+        whole = np.rint(np.nan_to_num(labels))
+        if not (np.abs(labels - whole) > _ROUNDING).any():
+            return whole
+    raise FastexError(f"a label image must hold whole numbers, and this one of type {labels.dtype} does not")
+
+
 def find_regions(labels: np.ndarray) -> Regions:
     """Locate every label in one pass."""
-    kind = labels.dtype.kind
-    if kind not in "biu" and not (kind == "f" and np.array_equal(labels, np.floor(labels))):
-        raise FastexError(
-            f"a label image must hold whole numbers, and this one of type {labels.dtype} does not"
-        )
+    labels = _whole_numbers(labels)
     greatest = labels.max().item()
-    if (kind in "if" and labels.min() < 0) or greatest >= 2**63:
+    if (labels.dtype.kind in "if" and labels.min() < 0) or greatest >= 2**63:
         raise FastexError(
             f"labels must lie in 0…2**63 − 1 with 0 as background; found {labels.min()}…{greatest}"
         )

@@ -151,11 +151,14 @@ def regions(
     [36]
     """
     chosen = resolve(REGION_DESCRIPTORS if descriptors is None else descriptors)
-    is_slices = hasattr(image, "shape") and np.ndim(label_image) == 3
+    is_slices = hasattr(image, "shape") and getattr(label_image, "ndim", 0) == 3
     if label_image is None or not (
         is_slices or open_images(image, None, axes_for(chosen, channel_axis, channels)).single
     ):
-        raise FastexError("regions takes one image and its label image; for many, use extract(..., regions=)")
+        raise FastexError(
+            "regions takes one image and its label image: for channels give channel_axis= and channels=, "
+            "and for many images use extract(..., regions=)"
+        )
     options: dict[str, Any] = {"channels": channels, "channel_axis": channel_axis, "nodata": nodata}
     return extract(image, chosen, regions=label_image, value_range=value_range, threads=threads, **options)
 

@@ -24,7 +24,6 @@ from fastex_kernels.loops.cropping import IMAGE, INSIDE, LEFT, TOP
 
 _AT = {name: place for place, name in enumerate(ROW.names or ())}
 _PLACE = [_AT[name] for name in ("item", "page", "channel", "z", "time")]
-_CORNER = [_AT[name] for name in ("front", "top", "left")]
 _PROBES = 16
 
 
@@ -215,7 +214,8 @@ class _Gathered:
     def _add_scene(self, scene: Scene) -> None:
         assert self.job.tile and self.job.stride
         row, boxes, parts = _index_of([(scene.item, scene.place)]), [], []
-        row[:, _AT["caution"]] = self._caution(self.path.check_scene(scene))
+        if set(self.job.rule.ranges) != {"each"}:
+            row[:, _AT["caution"]] = self._caution(self.path.check_scene(scene))
         for rows, columns in scene.windows(self.job.tile, self.job.stride):
             described = self.path.describe([scene.read((rows, columns))], self.threads, part=True)
             refuse_any(described.verdicts, 0, True)
@@ -236,10 +236,10 @@ class _Gathered:
         if described.labels is not None:
             index[:, _AT["region"]], index[:, _AT["pixels"]] = described.labels, described.boxes[:, INSIDE]
         if self.job.tile or self.job.regions:
-            skipped = not (
-                self.job.regions and len(self.job.descriptors[0].min_size) == 3
-            )  # A front is a volume's.
-            index[:, _CORNER[skipped:]] = described.boxes[:, CORNER][:, skipped:]
+            corners = described.boxes[:, CORNER]
+            index[:, _AT["top"]], index[:, _AT["left"]] = corners[:, 1], corners[:, 2]
+            if self.job.regions and len(self.job.descriptors[0].min_size) == 3:
+                index[:, _AT["front"]] = corners[:, 0]
         return index
 
     def _note_unseen(self, index: np.ndarray, firsts: np.ndarray, sides: np.ndarray) -> None:

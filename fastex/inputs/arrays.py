@@ -11,8 +11,7 @@ import numpy as np
 
 from fastex.engine.batch import BATCH_PIXELS
 from fastex.errors import FastexError
-from fastex.inputs.channels import GREY
-from fastex.inputs.formats.decoder import RGB
+from fastex.inputs.formats.decoder import GREY, RGB
 from fastex.inputs.images import Axes, Images
 from fastex.inputs.layouts import Layout, as_mask, layout_of, shown
 
@@ -25,10 +24,32 @@ def as_array(item: Any) -> np.ndarray:
         raise FastexError(f"expected an array, not the path {os.fspath(item)!r}: fastex.extract reads files")
     if hasattr(item, "numblocks"):  # `np.asarray` would drop a Dask array's mask.
         item = item.compute()
+    elif hasattr(item, "get_fdata"):
+        raise FastexError("a nibabel image is not an array: give its path to extract, or its get_fdata()")
     try:
-        return item if isinstance(item, np.ma.MaskedArray) else np.asarray(item)
+        array = item if isinstance(item, np.ma.MaskedArray) else np.asarray(item)
     except ValueError as error:
         raise FastexError(f"not an array: {error}") from error
+    return without_fill(array, item) if hasattr(item, "dims") else array
+
+
+def without_fill(pixels: Any, labelled: Any) -> Any:
+    """Mask an xarray's pixels where it has no data. Unless it was opened as masked, it only declares that."""
+    nodata = labelled.attrs.get("_FillValue")
+    if nodata is None or np.isnan(nodata):
+        return pixels
+    return (
+        pixels.map_blocks(np.ma.masked_equal, nodata)
+        if hasattr(pixels, "numblocks")
+        else np.ma.masked_equal(pixels, nodata)
+    )
+
+
+def aligned(overlay: Any, image: Any) -> Any:
+    """An xarray's mask or label image, whose axes may come in another order, in the order of the image's."""
+    if not hasattr(overlay, "dims"):
+        return overlay
+    return overlay.transpose(..., *(name for name in getattr(image, "dims", ()) if name in overlay.dims))
 
 
 def as_image(item: Any) -> np.ndarray:
@@ -96,7 +117,11 @@ class Stack:
         elif layout.channel_axis == -len(stack.shape):
             if not hasattr(stack, "__array_function__") and not hasattr(stack, "dims"):
                 raise FastexError("a stack on disk needs its images on the first axis: load it, or use Dask")
-            stack = np.moveaxis(stack.data if hasattr(stack, "dims") else stack, 0, 1)
+            stack = (
+                stack.transpose(*stack.dims[1::-1], ...)
+                if hasattr(stack, "dims")
+                else np.moveaxis(stack, 0, 1)
+            )
             layout = layout._replace(channel_axis=1 - len(stack.shape))
         self.stack, self.layout, self.count = stack, layout, int(stack.shape[0])
         self.single, self.channels = layout.single, layout.channels
@@ -194,7 +219,7 @@ def open_images(images: Any, masks: Any, axes: Axes) -> Stack | Series:
     elif isinstance(images, np.ndarray) and images.dtype == object and images.ndim == 1:
         images = list(images)
     if hasattr(images, "shape"):
-        return Stack(images, layout_of(images, axes), masks)
+        return Stack(images, layout_of(images, axes), aligned(masks, images))
     if not isinstance(images, Iterable):
         raise FastexError(f"expected an image, a stack or a list of images, not {type(images).__name__}")
     return Series(images, masks, axes)

@@ -8,14 +8,13 @@ import numpy as np
 
 from fastex.engine.batch import NO_MASKS, Batch, frames_of, stack_frames
 from fastex.errors import FastexError
-from fastex.inputs.formats.decoder import RGB
+from fastex.inputs.formats.decoder import GREY, RGB
 from fastex.inputs.images import Images, Selectors, Unsuited, without
 from fastex.wording import first_few
 from fastex_kernels.loops import grey
 from fastex_kernels.loops.driver import START, WIDTH
 
 Channels = str | int | Sequence[str | int]
-GREY = ("0",)
 ROUNDING = 1e-6  # Filters and resizing leave floats this far outside 0..1.
 
 
@@ -86,6 +85,7 @@ class Channel(NamedTuple):
     valid: np.ndarray | None  # Flat; false where there is no data.
     samples: int = 1  # 3 while colour is yet to be mixed; each pixel is then three in a row.
     is_unit: bool = False  # Floats, all from 0 to 1.
+    is_quantised: bool = False  # Greys, mixed from colours that were made 8-bit.
 
 
 def gather(group: Sequence[Images], place: int | None, nodata: float | None) -> Channel:

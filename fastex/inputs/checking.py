@@ -1,6 +1,5 @@
 """The one check of the range, on each image and channel, over its measured pixels."""
 
-import math
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -9,6 +8,7 @@ from fastex.engine import cropping
 from fastex.engine.batch import Batch
 from fastex.engine.computing import workspace
 from fastex.errors import FastexError
+from fastex.inputs.advice import better_range, give, nodata_hint, range_option, rounded, shown
 from fastex.inputs.channels import ROUNDING, Channel, by_sample, widest_type
 from fastex.inputs.images import Images, Unsuited, about, most_telling
 from fastex.inputs.ranges import Limits, Range, name_of, own_limits
@@ -23,9 +23,9 @@ Findings = Iterator[tuple[int, FastexError | str]]
 FEW_LEVELS = 64  # With more, ordinary dark images would pass for ones that are binned already.
 _MOST_CLIPPED = 0.25
 _ALL_BUT_OUTLIERS = 0.98
-_NEAR_BLACK = 24  # In greys.
+_NEAR_BLACK = 3 / 32  # Of the range.
 _EIGHT_BIT_SCALES = ((0, 1), (0, 255), (0, 256))
-_OR_ELSE = "or percentiles such as ('1%', '99%')"
+_NOISE = 1e-10  # Of the range: what a transform leaves of a flat float image.
 
 
 def check(
@@ -40,7 +40,7 @@ def check(
     for name, channel, given in zip(rule.names or [None], channels, rule.ranges, strict=True):
         _check_type(rule, channel.dtype, widest, given)
         where = "" if name is None else f"channel {name}: "
-        for image, verdict in _judge(rule, channel, given, images, levels, part):
+        for image, verdict in _judge(rule, name, channel, given, images, levels, part):
             if isinstance(verdict, str):
                 verdicts.setdefault(image, where + verdict)
             elif not isinstance(verdicts.get(image), FastexError):
@@ -64,8 +64,8 @@ def _check_type(rule: Rule, dtype: np.dtype, widest: np.dtype, given: Range) -> 
     own = "0 255 for 8 bits, 0 4095 for 12 or 0 16383 for 14"
     if isinstance(given, tuple) and dtype.itemsize == 1 and given[1] - given[0] >= 1023:
         raise Unsuited(
-            f"{name_of(dtype)} values cannot fill the range {_shown(given)}, which is for deeper data: "
-            f"describe such images apart, with {_option((0, 255))}"
+            f"{name_of(dtype)} values cannot fill the range {shown(given)}, which is for deeper data: "
+            f"describe such images apart, with {range_option((0, 255))}"
         )
     if not rule.types or given == "each" or given in _EIGHT_BIT_SCALES[1:]:
         return
@@ -79,23 +79,30 @@ def _check_type(rule: Rule, dtype: np.dtype, widest: np.dtype, given: Range) -> 
 
 
 def _judge(
-    rule: Rule, channel: Channel, given: Range, images: Images, levels: Collection[int], part: bool
+    rule: Rule,
+    name: str | None,
+    channel: Channel,
+    given: Range,
+    images: Images,
+    levels: Collection[int],
+    part: bool,
 ) -> Findings:
     dtype, is_own = channel.dtype, given in (None, "dtype")
     limits = given if isinstance(given, tuple) else own_limits(dtype)
     are_greys = is_own and limits == (0, 256)  # Each value has a grey of its own.
     may_overflow = is_own and not channel.is_unit and dtype not in (np.uint8, np.uint16, bool)
     few = [] if part or given or not are_greys else [count for count in levels if count <= FEW_LEVELS]
-    may_crush = not (part or are_greys or dtype.kind == "b")
+    has_many_ranges = given == "each" and images.labels is not None
+    may_crush = not (part or are_greys or has_many_ranges or dtype.kind == "b")
     if not (may_overflow or few or may_crush):
         return
     stored = by_sample(channel._replace(stored=measured(channel, images)))
     if may_overflow:
-        yield from _overflowing(stored, dtype, 255 if are_greys else 1)
+        yield from _overflowing(stored, dtype, 255 if are_greys else 1, name)
     if few:
-        yield from _binned(stored, few)
+        yield from _binned(stored, few, name)
     if may_crush:
-        yield from _misfits(stored, dtype, given, limits, refuses=given is None or rule.is_inherited)
+        yield from _misfits(stored, dtype, given, limits, name, refuses=given is None or rule.is_inherited)
 
 
 def _extremes(stored: Batch, images: np.ndarray | slice, finite: bool = True) -> np.ndarray:
@@ -103,15 +110,22 @@ def _extremes(stored: Batch, images: np.ndarray | slice, finite: bool = True) ->
     return cropping.extremes(stored, cropping.Crops(boxes[images], frames[images], masks), finite)
 
 
-def _overflowing(stored: Batch, dtype: np.dtype, top: int) -> Findings:
+def _values_of(stored: Batch, image: int) -> np.ndarray:
+    start, height, width, _, depth = stored.frames[image].tolist()
+    part = slice(start, start + depth * height * width)
+    return stored.pixels[part][stored.masks[part] != 0] if len(stored.masks) else stored.pixels[part]
+
+
+def _overflowing(stored: Batch, dtype: np.dtype, top: int, name: str | None) -> Findings:
     seen = _extremes(stored, slice(None), finite=False)
     for image in np.flatnonzero((seen[:, 0] < -ROUNDING) | (seen[:, 1] > top + ROUNDING)).tolist():
-        better = _rounded(*_extremes(stored, slice(image, image + 1))[0])
-        problem = f"{name_of(dtype)} values run from {_shown(seen[image])}, outside 0..{top}"
-        yield image, Unsuited(f"{problem}: give {_option(better)}, 'auto' {_OR_ELSE}", better[1] - better[0])
+        low, high = _extremes(stored, slice(image, image + 1))[0].tolist()
+        better, hint = rounded(low, high), nodata_hint(_values_of(stored, image), low) if low < 0 else ""
+        problem = f"{name_of(dtype)} values run from {shown(seen[image])}, outside 0..{top}"
+        yield image, Unsuited(f"{problem}: {give(better, name)}{hint}", better[1] - better[0])
 
 
-def _binned(stored: Batch, levels: list[int]) -> Findings:
+def _binned(stored: Batch, levels: list[int], name: str | None) -> Findings:
     """Integers that are levels already would be binned a second time."""
     frames = stored.frames
     middles = (
@@ -132,17 +146,19 @@ def _binned(stored: Batch, levels: list[int]) -> Findings:
             yield (
                 image,
                 (
-                    f"values run from {_shown((low, high))}, as if they were levels already, but {count} "
-                    f"levels span 0..255: if they are, give {_option((first, first + count))}"
+                    f"values run from {shown((low, high))}, as if they were levels already, but {count} "
+                    f"levels span 0..255: if they are, give {range_option((first, first + count), name)}"
                 ),
             )
 
 
-def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refuses: bool) -> Findings:
+def _misfits(
+    stored: Batch, dtype: np.dtype, given: Range, limits: Limits, name: str | None, refuses: bool
+) -> Findings:
     pairs = _extremes(stored, slice(None)) if given == "each" else np.array([limits])
     # Smoothing a faint 8-bit texture gives floats that fall on few greys, and loses nothing by it.
     was_eight_bit = dtype.kind == "f" and given != "each" and limits in _EIGHT_BIT_SCALES
-    noise = ROUNDING * limits[1] if was_eight_bit else 0.0
+    noise = _NOISE * limits[1] if was_eight_bit else 0.0
     values, findings = stored.pixels, np.zeros((len(stored), survey.FINDING))
     works = workspace(survey.WORK, 1, survey.WORK.itemsize)
     survey.survey[values.dtype].call(0, values, stored.masks, stored.frames, pairs, noise, works, findings)
@@ -150,23 +166,23 @@ def _misfits(stored: Batch, dtype: np.dtype, given: Range, limits: Limits, refus
         return
     crushed = _are_crushed(findings, given)
     if was_eight_bit:
-        crushed &= findings[:, survey.BRIGHTEST] < _NEAR_BLACK
+        crushed &= findings[:, survey.HIGH] < _NEAR_BLACK * limits[1]
     clipped = (findings[:, survey.CLIPPED] > _MOST_CLIPPED) & isinstance(given, tuple)
     images = np.flatnonzero(crushed | clipped)
     for image, seen in zip(images.tolist(), _extremes(stored, images).tolist(), strict=True):
-        share, greys, _, _, *bulk = findings[image].tolist()
-        used = _shown(pairs[min(image, len(pairs) - 1)])
+        share, greys, _, _, low, high = findings[image].tolist()
+        used = tuple(pairs[min(image, len(pairs) - 1)].tolist())
         if clipped[image]:
-            problem, better = f"the range {used} clips {share:.0%} of them", _rounded(*seen)
+            harm, better, is_apart = f"clips {share:.0%} of them", rounded(*seen), seen[0] < used[0]
         else:
-            problem, better = (
-                f"the range {used} puts most of them on {greys:.0f} of 256 greys",
-                _rounded(*bulk),
+            harm, is_apart = (
+                f"puts most of them on {greys:.0f} of 256 greys",
+                seen[0] < low - (high - low) / 2,
             )
-        message = f"{name_of(dtype)} values run from {_shown(seen)}, and {problem}"
-        message += f": give {_option(better)} {_OR_ELSE}"
-        if refuses and isinstance(given, tuple):
-            message += ", or that range again if the image is only dark or bright"
+            better = better_range(dtype, seen, (low, high), used)
+        message = f"{name_of(dtype)} values run from {shown(seen)}, and the range {shown(used)} {harm}: "
+        message += give(better, name) + (f", or {shown(used)} if it is meant to look so" if refuses else "")
+        message += nodata_hint(_values_of(stored, image), seen[0]) if is_apart else ""
         yield image, Unsuited(message, better[1] - better[0]) if refuses else message
 
 
@@ -180,23 +196,3 @@ def _are_crushed(findings: np.ndarray, given: Range) -> np.ndarray:
     if given in (None, "dtype"):
         is_ordinary &= (greys > survey.FEW // 2) & (brightest >= 64) & (brightest < 192 + survey.FEW)
     return (greys > 0) & ~is_ordinary
-
-
-def _rounded(low: float, high: float) -> Limits:
-    """Round numbers just outside these: for 12-bit data, 0 and 4095."""
-    if not low < high:
-        return (min(low, 0), max(high, 1)) if low == high else (0, 1)
-    if high - low >= 16:
-        unit = 2.0 ** (math.ceil(math.log2(high - low + 1)) - 2)
-        return low // unit * unit, (high // unit + 1) * unit - 1
-    unit = 10.0 ** math.floor(math.log10(high - low))
-    return math.floor(low / unit) * unit, math.ceil(high / unit) * unit
-
-
-def _shown(limits: Collection[float]) -> str:
-    return " to ".join(f"{limit + 0:.7g}" for limit in limits)
-
-
-def _option(limits: Limits) -> str:
-    low, high = (f"{limit + 0:.10g}" for limit in limits)
-    return f"value_range=({low}, {high}) (--range {low} {high})"

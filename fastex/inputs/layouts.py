@@ -9,10 +9,11 @@ import numpy as np
 
 from fastex.engine.batch import MAX_PIXELS
 from fastex.errors import FastexError
-from fastex.inputs.channels import GREY, numbered
-from fastex.inputs.formats.decoder import RGB, is_plainly_alpha
+from fastex.inputs.channels import numbered
+from fastex.inputs.formats.decoder import GREY, RGB, is_plainly_alpha
 from fastex.inputs.images import Axes, Images, Unsuited, without
 
+_MOST_LIKELY_CHANNELS = 64
 _CHANNEL_DIMENSIONS = ("band", "bands", "channel", "channels", "c")
 
 
@@ -69,17 +70,18 @@ def layout_of(array: Any, axes: Axes, alone: bool = False, most_pixels: float = 
     """The layout of anything with a shape. An array that is `alone` is one image, as in a list."""
     if not hasattr(array, "dims"):
         return _layout(tuple(array.shape), axes, alone, most_pixels, ())
-    for place, name in enumerate(array.dims):
-        # Unless channels are asked for, an xarray is a stack like any other.
-        if (
-            str(name).lower() in _CHANNEL_DIMENSIONS
-            and axes.channels != "luma"
-            and axes.channel_axis == "auto"
-        ):
-            return _layout(
-                array.shape, axes._replace(channel_axis=place), alone, most_pixels, _names(array[name])
-            )
-    return _layout(array.shape, axes, alone, most_pixels, ())
+    dimensions, axis = array.dims, axes.channel_axis
+    if (
+        axis == "auto" and axes.channels != "luma"
+    ):  # Unless channels are asked for, it is a stack like any other.
+        axis = next(
+            (at for at, name in enumerate(dimensions) if str(name).lower() in _CHANNEL_DIMENSIONS), axis
+        )
+    names = _names(array[dimensions[axis]]) if axis in range(-len(dimensions), len(dimensions)) else ()
+    is_named = axes.channel_axis == "auto" or names != numbered(len(names))
+    return _layout(
+        array.shape, axes._replace(channel_axis=axis), alone, most_pixels, names if is_named else ()
+    )
 
 
 def _names(coordinate: Any) -> tuple[str, ...]:
@@ -97,7 +99,7 @@ def _layout(
     shape, axis = tuple(map(int, shape)), axes.channel_axis
     is_stated = axis != "auto"
     if axis == "auto":
-        axis = _likely_axis(shape, axes.ndim, alone)
+        axis = _likely_axis(shape, axes, alone)
     if axis is not None and not -len(shape) <= axis < len(shape):
         raise FastexError(f"an array of shape {shape} has no channel_axis {axis}")
     rest = [side for place, side in enumerate(shape) if axis is None or place != axis % len(shape)]
@@ -117,21 +119,32 @@ def _layout(
     return Layout(len(rest) == axes.ndim, sides, axis % len(shape) - len(shape), channels, has_fourth)
 
 
-def _likely_axis(shape: tuple[int, ...], ndim: int, alone: bool) -> int | None:
-    if len(shape) <= ndim or len(shape) > ndim + 2:
+def _likely_axis(shape: tuple[int, ...], axes: Axes, alone: bool) -> int | None:
+    """Colour or no channels, if only one of those is likely. Otherwise ask."""
+    if not axes.ndim < len(shape) <= axes.ndim + 2:
         return None
-    count, height, last = shape[-3:]
-    needs_channels = len(shape) == ndim + 2 - alone
-    if ndim == 2 and ((needs_channels and last in (1, 3, 4)) or (last in (3, 4) and height > 4)):
+    needs_channels = len(shape) == axes.ndim + 2 - alone
+    if axes.ndim == 2 and shape[-1] in ((1, 3, 4) if needs_channels else (3, 4) if shape[1] > 4 else ()):
         return -1
-    too_thin = (4 * last <= height and 2 * last <= count and last <= 64) or (2 * last < height == count)
-    if needs_channels or (too_thin and (ndim == 2 or last <= 4)):
+    if needs_channels or isinstance(axes.channels, tuple) or _may_be_cube(shape, axes):
+        shortest = int(np.argmin(shape[::-1]))
+        axis = len(shape) - 1 - shortest if shortest else -1
         stack = "" if needs_channels else f", or channel_axis=None for a stack of {shape[0]}"
         raise Unsuited(
             f"which axis of shape {shape} holds the channels? Give channel_axis (--channel-axis), "
-            f"such as channel_axis=-1 for {last} channels{stack}"
+            f"such as channel_axis={axis} for {shape[axis]} channels{stack}"
         )
     return None
+
+
+def _may_be_cube(shape: tuple[int, ...], axes: Axes) -> bool:
+    """Whether what could be a stack is as likely one image with channels on its last axis."""
+    count, height, last = shape[-3:]
+    is_thin = 4 * last <= height and 2 * last <= count and last <= _MOST_LIKELY_CHANNELS
+    if axes.ndim == 3:
+        return is_thin and last <= 4
+    is_square = count == height != last and (2 * last < height or height > _MOST_LIKELY_CHANNELS)
+    return is_thin or is_square or (axes.channels == "each" and last < min(count, height))
 
 
 def shown(sides: tuple[int, ...]) -> str:

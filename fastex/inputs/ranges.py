@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -13,8 +13,14 @@ from fastex.inputs.channels import is_selector
 Limits = tuple[float, float]
 # None and "dtype" both mean each type's own range; under None, an image that it does not suit is refused.
 Range = Limits | Literal["dtype", "each"] | None
-OneRange = Sequence[float | str] | str | None
-ValueRange = OneRange | Mapping[str | int, OneRange]
+OneRange = (
+    tuple[SupportsFloat | str, SupportsFloat | str]
+    | Sequence[SupportsFloat]
+    | np.ndarray
+    | Literal["auto", "dtype", "each"]
+    | None
+)
+ValueRange = OneRange | Mapping[str, OneRange] | Mapping[int, OneRange] | Mapping[str | int, OneRange]
 
 _WORDS = ("auto", "dtype", "each")
 
@@ -25,6 +31,8 @@ class Remembered(NamedTuple):
     value_range: ValueRange
     types: tuple[str, ...]
     is_given: bool = False  # Whether the caller stands behind the range, so that a misfit only warns.
+    # Rows of format 1 came by way of 256 greys for each colour. Those compared with them must do the same.
+    is_format_1: bool = False
 
 
 def check_range(value_range: Any) -> Any:

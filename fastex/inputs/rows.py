@@ -10,7 +10,6 @@ import numpy as np
 from fastex.engine import cropping
 from fastex.engine.batch import BATCH_PIXELS, NO_MASKS, Batch, frames_of
 from fastex.engine.cropping import SIDES, Crops, Pair
-from fastex.engine.cropping import batch_of as batch_of
 from fastex.engine.label_images import Regions, find_regions
 from fastex.errors import FastexError
 from fastex.inputs.channels import Channel, by_sample, mixed, widest_type
@@ -60,7 +59,10 @@ class Path:
 
         What is wrong with all of them is raised.
         """
-        channels, verdicts = self.checked(group, part)
+        # Under "each", a tile has its own range, so the whole image's says nothing.
+        channels, verdicts = self.checked(
+            group, part or bool(self.tile and set(self.rule.ranges) == {"each"})
+        )
         regions = None if group[0].labels is None else find_regions(group[0].labels[0])
         boxes = cropping.whole_boxes(channels[0].stored.frames)
         if regions is None:
@@ -77,7 +79,7 @@ class Path:
             for crops in _crops(channel.stored, boxes, regions, are_whole):
                 batches: dict[int, Batch] = {}
                 for descriptor, blocks in zip(self.descriptors, parts, strict=True):
-                    levels = _finest(levels_of(descriptor), channel, given)
+                    levels = 256 if self.rule.is_format_1 else _finest(levels_of(descriptor), channel, given)
                     if levels not in batches:
                         batches[levels] = quantised(channel, crops, given, levels)
                     blocks[place].append(descriptor.compute(batches[levels], threads))
@@ -90,7 +92,9 @@ class Path:
         """The chosen channels, ready to crop, and what the check of the range says of each image."""
         channels = self.rule.channels(group)
         verdicts = check(self.rule, channels, group[0], set(map(levels_of, self.descriptors)), part)
-        return [_as_eight_bit(one) if one.samples > 1 else one for one in channels], verdicts
+        return [
+            _as_eight_bit(one, self.rule.ranges[0]) if one.samples > 1 else one for one in channels
+        ], verdicts
 
     def check_scene(self, scene: Scene) -> str:
         """Check the range once for a whole scene, on its sample. Raise, or return any caution."""
@@ -159,20 +163,19 @@ def _crops(stored: Batch, boxes: np.ndarray, regions: Regions | None, are_whole:
         first = stop
 
 
-def _are_greys(channel: Channel, given: Range) -> bool:
-    is_mixed = channel.dtype.itemsize > channel.stored.pixels.itemsize == 1  # From deep colours.
-    return (is_mixed or channel.dtype == np.uint8) and given in (None, "dtype", (0, 256))
+def _holds_greys(channel: Channel, given: Range) -> bool:
+    return channel.is_quantised or (channel.dtype == np.uint8 and given in (None, "dtype", (0, 256)))
 
 
 def _finest(levels: int, channel: Channel, given: Range) -> int:
     """The levels to quantise to. The 256 greys serve all whose bins they divide exactly."""
-    return 256 if 256 % levels == 0 or _are_greys(channel, given) else levels
+    return 256 if 256 % levels == 0 or _holds_greys(channel, given) else levels
 
 
 def quantised(channel: Channel, crops: Crops, given: Range, levels: int) -> Batch:
     """The crops as greys g, whose level g·levels >> 8 comes straight from the stored value."""
     stored = channel.stored
-    if _are_greys(channel, given):
+    if _holds_greys(channel, given):
         return stored if crops.frames is stored.frames else cropping.copy_greys(stored, crops)
     if given == "each":
         limits = cropping.extremes(stored, crops)
@@ -181,12 +184,14 @@ def quantised(channel: Channel, crops: Crops, given: Range, levels: int) -> Batc
     return cropping.quantise(stored, crops, limits, levels)
 
 
-def _as_eight_bit(colours: Channel) -> Channel:
+def _as_eight_bit(colours: Channel, given: Range) -> Channel:
     """Mix deep colours as the 8-bit picture that they show would be."""
     stored = colours.stored
     line = Batch(stored.pixels, NO_MASKS, np.array([(0, 1, len(stored.pixels), False, 1)]))
-    greys = quantised(colours._replace(stored=line), cropping.uncropped(line), None, 256).pixels
-    return mixed(colours._replace(stored=Batch(greys, stored.masks, stored.frames)))
+    greys = quantised(colours._replace(stored=line), cropping.uncropped(line), given, 256).pixels
+    return mixed(colours._replace(stored=Batch(greys, stored.masks, stored.frames)))._replace(
+        is_quantised=True
+    )
 
 
 def _side_by_side(blocks: list[list[np.ndarray]], width: int) -> np.ndarray:

@@ -13,8 +13,8 @@ from fastex.engine import cropping
 from fastex.engine.batch import BATCH_PIXELS, Batch
 from fastex.errors import FastexError
 from fastex.inputs import percentiles
-from fastex.inputs.channels import GREY, Channel, gather, mixed, place_of, places_of
-from fastex.inputs.formats.decoder import RGB
+from fastex.inputs.channels import Channel, gather, mixed, place_of, places_of
+from fastex.inputs.formats.decoder import GREY, RGB
 from fastex.inputs.images import Failure, Images, Scene, Selectors, Stream
 from fastex.inputs.ranges import Limits, Remembered, check_range, number_in
 from fastex.wording import first_few
@@ -34,6 +34,7 @@ class Rule:
     nodata: float | None = None
     types: tuple[str, ...] = ()  # Of earlier data, if later images are held to it.
     is_inherited: bool = False  # The ranges come from earlier data, and nobody gave them for these images.
+    is_format_1: bool = False  # See `Remembered`.
 
     @property
     def value_range(self) -> Any:
@@ -50,9 +51,9 @@ class Rule:
         """The chosen channels. Deep colour under its type's own range is mixed later, once it is 8-bit."""
         found = [gather(group, place, self.nodata) for place in places_of(self.wanted, self.names, group[0])]
         first = found[0]
-        if first.samples > 1 and (first.dtype == np.uint8 or self.ranges[0] not in (None, "dtype")):
-            return [mixed(first)]
-        return found
+        is_own = self.ranges[0] in (None, "dtype")
+        mixes_now = first.dtype == np.uint8 if is_own else not self.is_format_1
+        return [mixed(first)] if first.samples > 1 and mixes_now else found
 
 
 def check_nodata(nodata: Any) -> float | None:
@@ -66,9 +67,11 @@ def make_rule(
     wanted: Literal["luma", "each"] | Selectors, present: tuple[str, ...], value_range: Any, nodata: Any
 ) -> Rule:
     """The rule for a source with the channels `present`. Its ranges may have yet to be settled."""
-    value_range, memory = check_range(value_range), {}
+    value_range = check_range(value_range)
+    memory: dict[str, Any] = {}
     if isinstance(value_range, Remembered):
         memory = {"types": value_range.types, "is_inherited": not value_range.is_given}
+        memory["is_format_1"] = value_range.is_format_1
         value_range = value_range.value_range
     if isinstance(wanted, tuple):
         names = tuple(
@@ -86,7 +89,7 @@ def make_rule(
             key if key in names else present[place_of(key, present)]: one for key, one in value_range.items()
         }
         ranges = tuple(by_name.get(name) for name in names)
-    return Rule(wanted, names, ranges, check_nodata(nodata), **memory)  # type: ignore[arg-type]
+    return Rule(wanted, names, ranges, check_nodata(nodata), **memory)
 
 
 def grouped(stream: Stream) -> Iterator[list[Images] | Scene | Failure]:
@@ -120,7 +123,10 @@ def measured(channel: Channel, images: Images) -> Batch:
     stored = channel.stored
     if images.labels is None:
         return stored
-    inside, frames = np.not_equal(images.labels, 0, order="C").ravel().view(np.uint8), stored.frames.copy()
+    inside, frames = (
+        np.greater(np.ma.filled(images.labels, 0), 0.5, order="C").ravel().view(np.uint8),
+        stored.frames.copy(),
+    )
     frames[:, MASKED] = True
     return Batch(stored.pixels, inside & stored.masks if len(stored.masks) else inside, frames)
 

@@ -65,7 +65,7 @@ class NewImages:
             regions=self.regions,
             tile=settings["tile"],
             stride=settings["stride"],
-            value_range=self.value_range or self._remembered(),
+            value_range=self._remembered(),
             channels=self._wanted(),
             channel_axis=self._axis(),
             nodata=self.missing_value,
@@ -93,10 +93,13 @@ class NewImages:
         )  # Files state their own.
 
     def _remembered(self) -> Remembered:
+        is_format_1 = self.reference.format_version == 1
+        if self.value_range is not None:  # 0.1.0 had only numbers, and the types' own ranges.
+            return Remembered(self.value_range, (), True, is_format_1 and self.value_range != "each")
         limits = self.reference.settings["value_range"]
         if self.channels and isinstance(limits, dict):
             limits = dict(zip(self.channels, map(limits.get, _channel_names(self.reference)), strict=True))
-        return Remembered(limits, self.reference.types)
+        return Remembered(limits, self.reference.types, False, is_format_1)
 
     def _check_overlays(self) -> None:
         """A whole image, background and all, would be compared with the reference's objects alone."""

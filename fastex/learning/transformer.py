@@ -40,7 +40,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
     (5, 253)
     """
 
-    # A transformer that was pickled without these goes by them.
+    # One that 0.1.0 pickled lacks these.
     channel_axis: ChannelAxis = "auto"
     nodata: float | None = None
     types_: tuple[str, ...] = ()
@@ -87,7 +87,7 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         table = extract(
             images,
             self.descriptors_,
-            value_range=Remembered(self.value_range_, types, is_given=True),
+            value_range=Remembered(self.value_range_, types, True, is_format_1="types_" not in vars(self)),
             channels=self.channels,
             channel_axis=self.channel_axis,
             nodata=self.nodata,

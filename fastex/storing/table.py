@@ -28,7 +28,7 @@ class Table:
 
     `table["lbp"]` and `table[fx.LBP()]` give one descriptor's columns, `table[10:20]` some rows of all, and
     `table["lbp", 10:20]` some rows of one. A bare name means the only descriptor of its kind, or else the
-    one with the defaults.
+    one with the defaults. One of `names` gives that column, and rows may be a list or booleans too.
     """
 
     def __init__(self, store: Store) -> None:
@@ -38,11 +38,17 @@ class Table:
         return self._store.shapes["ids"][0][0]
 
     def __getitem__(self, key: Any) -> np.ndarray:
-        if isinstance(key, slice | int | np.integer):
+        if isinstance(key, slice | int | np.integer | list | np.ndarray):
             blocks = [self[spec, key] for spec in self.specs]
             return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
         key, rows = key if isinstance(key, tuple) else (key, slice(None))
+        if isinstance(key, str) and ":" in key and key in self.names:
+            spec = next(spec for spec in self.specs if key.startswith(f"{spec}:"))
+            column = self._text(f"columns/{spec}").tolist().index(key.removeprefix(f"{spec}:"))
+            return self[spec, rows][..., column]
         name = f"features/{self._find(key)}"
+        if isinstance(rows, list | np.ndarray):
+            return self._store.read(name)[rows]
         if isinstance(rows, slice):
             return self._store.read(name, rows) if (rows.step or 1) > 0 else self._store.read(name)[rows]
         row = range(len(self))[rows]
@@ -50,6 +56,17 @@ class Table:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.values, dtype, copy=copy)
+
+    @property
+    def format_version(self) -> int:
+        """The version of the file format that the table was written in.
+
+        Examples
+        --------
+        >>> fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp").format_version
+        2
+        """
+        return int(self._store.attributes["/"]["format_version"])
 
     @cached_property
     def specs(self) -> tuple[str, ...]:
@@ -226,7 +243,7 @@ class Table:
     def _meta(self, rows: slice) -> dict[str, np.ndarray]:
         shapes = self._store.shapes
         places = [key for key in PLACES if f"meta/{key}" in shapes]
-        texts = json.loads(self._store.attributes["meta/source"].get("manifest_columns", "[]"))
+        texts = json.loads(self._store.attributes.get("meta/source", {}).get("manifest_columns", "[]"))
         return {
             "source": self._text("meta/source", rows),
             **{key: self._store.read(f"meta/{key}", rows) for key in places if key not in texts},

@@ -3,6 +3,7 @@
 import nibabel
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from numpy.testing import assert_array_equal
 
@@ -153,3 +154,37 @@ def test_an_island_that_the_sample_misses_is_still_checked(monkeypatch):
     monkeypatch.setattr("fastex.inputs.sources.files._SCENE_PIXELS", 100)
     with pytest.raises(fx.FastexError, match="--range 0 4095"):
         fx.extract("scene.tif", LBP, tile=512)
+
+
+def test_an_index_names_the_same_stain_in_every_file():
+    about = {"axes": "CYX", "Channel": {"Name": ["H2AX", "DNA"]}}
+    tifffile.imwrite("swapped.ome.tif", HYPERSTACK[0, 0, ::-1], metadata=about)
+    table = fx.extract(".", LBP, channels=[0])
+    assert table.names[0] == "LBP():DNA:ones0" and np.array_equal(table[-1], table[0])
+
+
+def test_a_mask_for_each_channel_serves_only_its_own():
+    masks = noise(2, 16, 20, seed=1) > 40
+    tifffile.imwrite("mask.tif", masks.astype(np.uint8), metadata={"axes": "CYX"})
+    table = fx.extract("cells.ome.tif", GLCM, masks="mask.tif", channels=["H2AX"])
+    assert_array_equal(table[0], GLCM(HYPERSTACK[0, 0, 1], masks[1]))
+    errors = fx.extract("cells.ome.tif", GLCM, masks="mask.tif", channels="each").errors
+    assert len(errors) == 6 and "differs between the channels" in errors.popitem()[1]
+
+
+def test_an_array_is_the_label_volume_of_a_file():
+    labels = np.tri(16, 20, dtype=int) * np.ones((3, 1, 1), int)
+    tifffile.imwrite("volume.tif", HYPERSTACK[0, :, 0], photometric="minisblack")
+    assert_array_equal(fx.extract("volume.tif", CUBE, regions=labels)[0], CUBE(HYPERSTACK[0, :, 0], labels))
+    assert_array_equal(fx.extract("volume.tif", GLCM, masks=labels).values, GLCM(HYPERSTACK[0, :, 0], labels))
+
+
+@pytest.mark.parametrize(
+    ("bands", "channel"), [(("nir", "red", "green"), "nir"), (("Red", "Green", "Blue"), "R")]
+)
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_three_bands_are_colour_only_if_they_say_so(bands, channel):
+    with rasterio.open("scene.tif", "w", "GTiff", 20, 16, 3, dtype="uint8") as file:
+        file.write(HYPERSTACK[0, :, 0])
+        file.descriptions = bands
+    assert_array_equal(fx.extract("scene.tif", LBP, channels=[channel])[0], LBP(HYPERSTACK[0, 0, 0]))

@@ -234,7 +234,7 @@ def test_a_fourth_channel_is_alpha_only_if_it_plainly_is():
 
 def test_a_dim_channel_has_its_own_range_and_check():
     pair = np.stack([T12 * 16, T12.T])
-    with pytest.raises(fx.FastexError, match=r"channel 1: .*--range 0 4095"):
+    with pytest.raises(fx.FastexError, match=r"channel 1: .*--range 1=0:4095"):
         GLCM(pair, channel_axis=0, channels="each")
     expected = np.hstack([GLCM(one, value_range="auto") for one in pair])
     assert_array_equal(GLCM(pair, channel_axis=0, channels="each", value_range="auto"), expected)
@@ -312,3 +312,48 @@ def test_one_command_gives_each_nucleus_both_channels_and_its_well(shared_data, 
     for name, image in zip(("DNA", "H2AX"), images, strict=True):
         expected = fx.regions(image, labels, GLCM, value_range=(0, 4095)).values
         np.testing.assert_allclose(frame.filter(like=f"GLCM():{name}:"), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize("fill", [65535, 255, -1, np.nan])
+def test_a_label_image_without_data_has_background_there(fill):
+    labels = np.where(CELL, 3 - 1e-9 if np.isnan(fill) else 3, fill)
+    labels = labels if np.isnan(fill) else np.ma.masked_equal(labels, fill)
+    table = fx.regions(np.where(CELL, T12, T12 * 16), labels, GLCM, value_range="auto")
+    assert table.meta["region"].tolist() == [3]
+    assert_array_equal(table[0], GLCM(T12, CELL, value_range="auto"))
+
+
+def test_an_xarray_declares_its_nodata_and_its_axes():
+    image, inside = noise(64, 64) | 1, np.tri(64, k=9, dtype=bool)
+    filled = xarray.DataArray(image * inside, dims=("y", "x"), attrs={"_FillValue": 0})
+    whole, turned = xarray.DataArray(image, dims=("y", "x")), xarray.DataArray(inside.T, dims=("x", "y"))
+    for found in (
+        GLCM(filled),
+        fx.extract(filled.expand_dims("time"), GLCM)[0],
+        GLCM(whole, turned),
+        fx.regions(whole, turned, GLCM)[0],
+    ):
+        assert_array_equal(found, GLCM(image, inside))
+
+
+@pytest.mark.parametrize(
+    ("shape", "channels"), [((145, 145, 200), "luma"), ((61, 34, 20), "each"), ((5, 20, 20), [0])]
+)
+def test_a_cube_of_many_bands_asks(shape, channels):
+    with pytest.raises(fx.FastexError, match="channel_axis"):
+        LBP(noise(*shape), channels=channels)
+
+
+def test_suggestions_name_the_cameras_range_and_undeclared_fill():
+    with pytest.raises(fx.FastexError, match="--range 0 4095"):
+        GLCM(T12 // 2 + 600)
+    for image in (np.pad(T12 + 7000, 20), np.pad(T12 / 4095, 20, constant_values=-9999)):
+        with pytest.raises(fx.FastexError, match=f"nodata={image.min():g}"):
+            GLCM(image)
+    with pytest.raises(fx.FastexError, match="outside"):
+        GLCM(np.array([[-1e308, 1e308], [0, 1]]))
+
+
+def test_regions_with_their_own_ranges_may_differ_in_brightness():
+    table = fx.regions(np.where(CELL, T12 // 40, T12 // 40 + 30000), CELL + 1, GLCM, value_range="each")
+    assert_array_equal(table[1], GLCM(T12 // 40, CELL, value_range="each"))

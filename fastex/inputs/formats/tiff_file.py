@@ -24,7 +24,7 @@ from fastex.inputs.formats.tiff_pixels import Part, chunk_of, read_part
 from fastex.inputs.formats.tiff_samples import Samples, stated_alpha
 
 _ORIENTATION = 274
-_MOST_TRAILING_CHANNELS = 15
+_MOST_TRAILING_CHANNELS = 64
 _JUDGED_WHOLE = 2**22  # Pixels. In a larger page, alpha is judged on a grid of windows.
 
 
@@ -42,7 +42,12 @@ def _across_pages(file: TiffFile, stream: IO[bytes]) -> Stack | None:
     shape, axes, _ = shape_and_axes(first)
     if len(shape) < 3 or first.shape != tuple(shape[-2:]) or np.prod(shape[:-2]) != len(file.pages):
         return None
-    if not axes and len(shape) == 3 and shape[2] <= _MOST_TRAILING_CHANNELS and min(shape[:2]) > 2 * shape[2]:
+    if (
+        not axes
+        and len(shape) == 3
+        and shape[2] <= _MOST_TRAILING_CHANNELS
+        and min(shape[:2]) > (2 if shape[2] < 16 else 3) * shape[2]
+    ):
         axes = "YXS"
     if "Y" not in axes or "X" not in axes or axes.endswith(("YX", "XY")):
         return None

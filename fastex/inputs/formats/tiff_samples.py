@@ -71,7 +71,10 @@ class Samples:
                 self.dtype = self.palette.dtype
                 self.is_colour = bool((self.palette != self.palette[0]).any())
         elif kind == PHOTOMETRIC.RGB or (kind == PHOTOMETRIC.YCBCR and _comes_as_rgb(page)):
-            self.is_colour = self._count == 3
+            # GDAL marks any three bytes as RGB, also bands that are described as something else.
+            bands = self._described() if _GDAL_METADATA in page.tags else RGB
+            are_colours = tuple(name[0].upper() for name in bands) in (RGB, named(3))
+            self.is_colour = self._count == 3 and are_colours
         elif kind in _MODES and page.bitspersample == 8 and self._count == 3 + (_MODES[kind] == "CMYK"):
             self._mode, self.is_colour = _MODES[kind], True
         elif kind not in _PLAIN and not (kind == PHOTOMETRIC.YCBCR and self._count == 1):
@@ -81,8 +84,9 @@ class Samples:
     def names(self) -> tuple[str, ...]:
         if self.is_colour:
             return RGB
-        if self._count == 1:
-            return GREY
+        return GREY if self._count == 1 else self._described()
+
+    def _described(self) -> tuple[str, ...]:
         items = re.findall(r"<Item ([^>]*)>([^<]*)", self._page.tags.valueof(_GDAL_METADATA, ""))
         described = {
             int(band[1]): html.unescape(html.unescape(text))  # GDAL escapes twice.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.arrays import Series, Stack, is_plane, open_images, read_slice
+from fastex.inputs.arrays import Series, Stack, aligned, is_plane, open_images, read_slice
 from fastex.inputs.images import Axes
 from fastex.inputs.sources.arrays import SeriesSource, StackSource
 from fastex.inputs.sources.source import Source
@@ -14,7 +14,7 @@ from fastex.inputs.sources.stack_files import FileStack, open_stack
 
 
 def open_arrays(images: Any, masks: Any, regions: Any, axes: Axes) -> Source:
-    masks, regions = _stacked_overlay(masks, axes.ndim), _stacked_overlay(regions, axes.ndim)
+    masks, regions = _stacked_overlay(masks, axes.ndim), aligned(_stacked_overlay(regions, axes.ndim), images)
     listed = any(
         not (each is None or hasattr(each, "shape") or is_plane(each, axes.ndim)) for each in (masks, regions)
     )
@@ -22,9 +22,10 @@ def open_arrays(images: Any, masks: Any, regions: Any, axes: Axes) -> Source:
     if listed and isinstance(opened, Stack):
         # Each overlay in a list may have its own fault, so the images go one by one too.
         arrays = [image for part in opened.slices() for image in read_slice(opened.stack, *part)]
-        is_stated = axes.channel_axis != "auto"
+        layout = opened.layout
+        is_stated = layout.channel_axis is not None and not layout.has_fourth
         opened = Series(
-            arrays, masks, axes._replace(channel_axis=opened.layout.channel_axis) if is_stated else axes
+            arrays, masks, axes._replace(channel_axis=layout.channel_axis if is_stated else "auto")
         )
     if not (opened.count if isinstance(opened, Stack) else opened.head):
         raise FastexError("no images: the source is empty")

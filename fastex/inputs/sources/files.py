@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.channels import GREY
+from fastex.inputs.channels import numbered, place_of
 from fastex.inputs.formats import open_image, side_files
-from fastex.inputs.formats.decoder import RGB, Decoder, Place, Properties, Window
+from fastex.inputs.formats.decoder import GREY, RGB, Decoder, Place, Properties, Window
 from fastex.inputs.images import Axes, Failure, Images, Scene, spread
 from fastex.inputs.sources.listing import Listing
 from fastex.inputs.sources.matching import LABELS, MASK, Overlay, match_overlays
@@ -73,8 +73,7 @@ class OpenItem:
 
     def read(self, subject: Subject, threads: int, window: Window | None = None) -> Images:
         images = read_subject(subject, self.names, self.axes, self.item, window, threads)
-        sides = images.first.shape[1:]
-        mask, labels = (one.read(subject, sides, window) if one else None for one in self.overlays)
+        mask, labels = (one.read(subject, images, window) if one else None for one in self.overlays)
         return images._replace(mask=mask, labels=labels)
 
     def scene(self, subject: Subject, threads: int) -> Scene:
@@ -158,8 +157,8 @@ class FileSource:
         self.listing, self.description, self._identity = listing, description, identity
         self.count: int | None = len(listing.names)
         self.paths = [description]
-        self.masks = _overlays(masks, listing.masks, listing, MASK, "mask")
-        self.regions = _overlays(regions, listing.regions, listing, LABELS, "regions")
+        self.masks = _overlays(masks, listing.masks, listing, MASK, "mask", axes.ndim)
+        self.regions = _overlays(regions, listing.regions, listing, LABELS, "regions", axes.ndim)
         self.masked, self.has_regions = self.masks is not None, self.regions is not None
         self.named = tuple(listing.channels)
         self.axes = axes._replace(channels="each") if self.named and axes.channels == "luma" else axes
@@ -177,6 +176,10 @@ class FileSource:
         # Any file may be in colour, and every row needs the same columns.
         plain = GREY if isinstance(axes.channels, tuple) and set(names) == {GREY} else RGB
         self.channels = self.named or next((one for one in names if one not in (GREY, RGB)), plain)
+        if isinstance(axes.channels, tuple) and self.channels not in (RGB, numbered(len(self.channels))):
+            # Columns go by name, and other files may hold the channels in another order.
+            wanted = tuple(self.channels[place_of(one, self.channels)] for one in axes.channels)
+            self.axes = axes._replace(channels=wanted)
 
     def _glance(self, item: int) -> Properties | None:
         entry = self._entry(item, b"")
@@ -209,11 +212,11 @@ class FileSource:
 
 
 def _overlays(
-    given: Any, listed: Sequence[Overlay] | None, listing: Listing, what: str, column: str
+    given: Any, listed: Sequence[Overlay] | None, listing: Listing, what: str, column: str, ndim: int
 ) -> Sequence[Overlay] | None:
     if given is not None and listed:
         raise FastexError(f"the manifest has a {column} column, so {what}s cannot be given as well")
-    return listed if given is None else match_overlays(given, listing, what)
+    return listed if given is None else match_overlays(given, listing, what, ndim)
 
 
 def _unique(names: list[str]) -> Iterator[str]:

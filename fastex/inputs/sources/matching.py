@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastex.errors import FastexError
-from fastex.inputs.arrays import as_array, one_each
+from fastex.inputs.arrays import as_array, is_plane, one_each
 from fastex.inputs.formats import is_image_name, reason_of, stem_of
 from fastex.inputs.sources.listing import Listing, marked_stem
 from fastex.inputs.sources.walk import composed, inside, walk
@@ -17,10 +17,11 @@ Overlay = str | np.ndarray | FastexError | None
 MASK, LABELS = "mask", "label image"
 
 
-def match_overlays(given: Any, listing: Listing, what: str) -> Sequence[Overlay]:
+def match_overlays(given: Any, listing: Listing, what: str, ndim: int = 2) -> Sequence[Overlay]:
     """Return one for each image, from a folder, or from one file or array, or from a list of those."""
     if not isinstance(given, str | os.PathLike):
-        return [_as_overlay(overlay) for _, overlay in one_each(listing.names, given, what)]
+        ndim = 3 if len(listing.names) == 1 and is_plane(given, 3) else ndim  # The planes of the only file.
+        return [_as_overlay(overlay) for _, overlay in one_each(listing.names, given, what, ndim)]
     path = os.path.abspath(given)
     if os.path.isfile(path):
         return [path] * len(listing.names)

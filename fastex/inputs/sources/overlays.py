@@ -10,6 +10,7 @@ from fastex.errors import FastexError
 from fastex.inputs.arrays import check_fits
 from fastex.inputs.formats import open_image
 from fastex.inputs.formats.decoder import Decoder, Geometry, Place, Properties, Window
+from fastex.inputs.images import Images
 from fastex.inputs.layouts import as_mask
 from fastex.inputs.sources.matching import MASK, Overlay
 from fastex.inputs.sources.planes import Subject
@@ -46,6 +47,7 @@ class OverlayReader:
             _check_geometry(self.decoder.properties.geometry, self.image.geometry)
             return self.decoder.properties.places
         planes = as_mask(overlay) if self.what == MASK else overlay
+        planes = np.ma.filled(planes, 0)
         self.kept = dict(enumerate(planes if overlay.ndim == 3 else [planes]))
         return [Place(page) for page in self.kept]
 
@@ -53,9 +55,21 @@ class OverlayReader:
         if self.decoder:
             self.decoder.close()
 
-    def read(self, subject: Subject, sides: tuple[int, ...], window: Window | None) -> np.ndarray:
-        """The overlay of a subject whose values, or their `window`, have these sides; as a stack of one."""
-        numbers = [self.numbers[plane] for _, plane in subject.planes[0]]
+    def read(self, subject: Subject, images: Images, window: Window | None) -> np.ndarray:
+        """The overlay of a subject's `images`, or of their `window`; as a stack of one."""
+        samples = len(images.values) // len(subject.planes)
+        chosen = (
+            subject.planes[at // samples] for at, values in enumerate(images.values) if values is not None
+        )
+        kinds = {tuple(self.numbers[plane] for _, plane in slices) for slices in chosen}
+        first, *others = (self._stacked(numbers, images.first.shape[1:], window) for numbers in kinds)
+        if not all(np.array_equal(first, other) for other in others):
+            raise FastexError(
+                f"{self.name} differs between the channels: measure one at a time, or give one for all"
+            )
+        return first
+
+    def _stacked(self, numbers: Sequence[int], sides: tuple[int, ...], window: Window | None) -> np.ndarray:
         planes = [self._plane(number, window) for number in dict.fromkeys(numbers)]
         for plane in planes:
             check_fits(plane.shape, sides[-2:], self.what)
@@ -93,6 +107,7 @@ def _matching_planes(image: Sequence[Place], overlay: Sequence[Place]) -> Sequen
     by_key = {key: number for number, key in enumerate(_keys(overlay, axes))}
     if len(by_key) == len(overlay) and by_key.keys() == set(keys := _keys(image, axes)):
         return [by_key[key] for key in keys]
+    # Programs often misname a stack's only axis, so one axis goes by its order, whatever it is called.
     if len(overlay) == len(image) and (len(axes) < 2 or not _varying(image) or axes == _varying(image)):
         return range(len(image))
     spots = _keys(image, ("series", "time", "z"))
