@@ -144,18 +144,16 @@ class Descriptor:
 
     def _needs_no_path(self, image: Any, mask: Any) -> bool:
         """Whether the path would leave this one image as it is. Such calls must cost next to nothing."""
-        if (
-            type(image) is not np.ndarray
-            or image.dtype != np.uint8
-            or not image.ndim == len(self.min_size) == 2
-        ):
+        if type(image) is not np.ndarray or image.dtype != np.uint8 or image.ndim != len(self.min_size):
             return False
         if mask is not None and (
             type(mask) is not np.ndarray or mask.dtype != bool or mask.shape != image.shape
         ):
             return False
         levels = levels_of(self)
-        return image.size > 0 and (levels > FEW_LEVELS or (mask is None and image.item(0) > levels))
+        return image.size > 0 and (
+            levels > FEW_LEVELS or image.item(0 if mask is None else mask.argmax()) > levels
+        )
 
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
         """One row for each image of a batch; NaN where there is nothing to count."""

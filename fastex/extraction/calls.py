@@ -17,6 +17,7 @@ from fastex.inputs.channels import Channels
 from fastex.inputs.images import Axes, ChannelAxis
 from fastex.inputs.ranges import Remembered, ValueRange, check_range
 from fastex.inputs.rule import check_nodata
+from fastex.inputs.sources.arrays import StackSource
 from fastex.inputs.sources.opening import is_path, open_source
 from fastex.inputs.sources.source import Source, encode
 from fastex.inputs.sources.stamps import array_state
@@ -182,6 +183,8 @@ def _doubts(table: Table, source: Source) -> Iterator[str]:
         return
     origins = source.catalogue.origins
     count = source.count if origins is None else len(np.unique(origins))
+    if isinstance(source, StackSource):  # Most slices of a scan hold no region.
+        count = None
     if count and count > 1 and (empty := count - len(np.unique(table.meta["source"]))):
         yield f"no rows for {counted(empty, 'image')} whose label image is all zero"
     if len(labels := table.meta["region"][~table.failed]) and (labels == 255).all():

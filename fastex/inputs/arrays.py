@@ -12,8 +12,8 @@ import numpy as np
 from fastex.engine.batch import BATCH_PIXELS
 from fastex.errors import FastexError
 from fastex.inputs.formats.decoder import GREY, RGB
-from fastex.inputs.images import Axes, Images
-from fastex.inputs.layouts import Layout, as_mask, layout_of, shown
+from fastex.inputs.images import Axes, Images, batch_bytes
+from fastex.inputs.layouts import Layout, as_mask, layout_of
 
 _HEAD_IMAGES = 32
 _END = object()
@@ -64,7 +64,7 @@ def as_image(item: Any) -> np.ndarray:
 
 def check_fits(overlay: tuple[int, ...], image: tuple[int, ...], what: str = "mask") -> None:
     if overlay != image:
-        raise FastexError(f"the {what} has shape {overlay}, but the image is {shown(image)}")
+        raise FastexError(f"the {what} has shape {overlay}, but the image {image}")
 
 
 def is_plane(overlay: Any, ndim: int = 2) -> bool:
@@ -154,7 +154,7 @@ class Stack:
         return overlays
 
     def slices(self) -> Iterator[tuple[int, int]]:
-        step = max(1, BATCH_PIXELS // self.image_bytes)
+        step = max(1, batch_bytes(len(self.layout.sides)) // self.image_bytes)
         return ((start, min(start + step, self.count)) for start in range(0, self.count, step))
 
     def images(self) -> Iterator[Images]:

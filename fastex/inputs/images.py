@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from fastex.engine.batch import BATCH_PIXELS
 from fastex.errors import FastexError
 from fastex.inputs.formats.decoder import Place, Window
 
@@ -103,6 +104,11 @@ def _spots(size: int) -> list[slice]:
 
 
 Stream = Iterable[Images | Scene | Failure]
+
+
+def batch_bytes(ndim: int) -> int:
+    """How many bytes of stored values to describe at once. Threads share an image, but only whole volumes."""
+    return BATCH_PIXELS if ndim == 2 else 8 * BATCH_PIXELS
 
 
 def spread(count: int, most: int) -> list[int]:

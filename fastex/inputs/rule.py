@@ -10,12 +10,12 @@ from typing import Any, Literal
 import numpy as np
 
 from fastex.engine import cropping
-from fastex.engine.batch import BATCH_PIXELS, Batch
+from fastex.engine.batch import Batch
 from fastex.errors import FastexError
 from fastex.inputs import percentiles
 from fastex.inputs.channels import Channel, gather, mixed, place_of, places_of
 from fastex.inputs.formats.decoder import GREY, RGB
-from fastex.inputs.images import Failure, Images, Scene, Selectors, Stream
+from fastex.inputs.images import Failure, Images, Scene, Selectors, Stream, batch_bytes
 from fastex.inputs.ranges import Limits, Remembered, check_range, number_in
 from fastex.wording import first_few
 from fastex_kernels.loops.driver import MASKED
@@ -97,14 +97,12 @@ def grouped(stream: Stream) -> Iterator[list[Images] | Scene | Failure]:
     group: list[Images] = []
     kind, size = None, 0
     for part in stream:
-        alike = None
-        if isinstance(part, Images) and part.labels is None and isinstance(part.values, np.ndarray):
-            alike = (
-                (part.values.dtype, part.channels, part.is_colour)
-                if part.values.nbytes < _ALONE_BYTES
-                else None
-            )
-        if group and (alike != kind or size > BATCH_PIXELS):
+        alike, most = None, 0
+        if isinstance(part, Images) and part.labels is None and isinstance(values := part.values, np.ndarray):
+            most = batch_bytes(values.ndim - 2)
+            if values.nbytes < (_ALONE_BYTES if values.ndim == 4 else most // 2):
+                alike = values.dtype, part.channels, part.is_colour
+        if group and (alike != kind or size > most):
             yield group
             group, size = [], 0
         if not isinstance(part, Images):

@@ -108,8 +108,7 @@ def test_regions_of_a_volume_equal_masked_calls():
         [188, 90],
     ]
     assert_array_equal(table.values, [CUBE(volume, labels == label, value_range="each") for label in (2, 7)])
-    with pytest.warns(fx.FastexWarning, match="no rows for 1 image"):
-        assert fx.regions(volume, labels, GLCM).meta["source"].tolist() == list("123345")
+    assert fx.regions(volume, labels, GLCM).meta["source"].tolist() == list("123345")
     with pytest.raises(fx.FastexError, match="extract them apart"):
         fx.regions(volume, labels, [GLCM, CUBE])
 

@@ -72,8 +72,7 @@ class OverlayReader:
     def _stacked(self, numbers: Sequence[int], sides: tuple[int, ...], window: Window | None) -> np.ndarray:
         planes = [self._plane(number, window) for number in dict.fromkeys(numbers)]
         for plane in planes:
-            check_fits(plane.shape, sides[-2:], self.what)
-        check_fits((len(planes), *sides[-2:])[-len(sides) :], sides, self.what)
+            check_fits(plane.shape if len(sides) == 2 else (len(planes), *plane.shape), sides, self.what)
         return planes[0][None] if len(sides) == 2 else np.stack(planes)[None]
 
     def _plane(self, number: int, window: Window | None) -> np.ndarray:
