@@ -8,7 +8,7 @@ from fastex.descriptors.lazy_maps import map_lazily
 from fastex.descriptors.mapper import Mappable, Mapper
 from fastex.engine.batch import MAX_PIXELS
 from fastex.errors import FastexError
-from fastex.inputs.arrays import as_array, as_image, one_image
+from fastex.inputs.arrays import aligned, as_array, as_image, one_image, without_fill
 from fastex.inputs.calls import axes_of
 from fastex.inputs.channels import Channels
 from fastex.inputs.images import ChannelAxis
@@ -52,7 +52,7 @@ def map_image(
     is_labelled = hasattr(image, "dims") and hasattr(image, "coords")
     if not is_labelled and not hasattr(image, "numblocks"):
         image = as_image(image)
-    pixels = _pixels_of(image) if is_labelled else image
+    pixels = without_fill(image.data, image) if is_labelled else image
     is_lazy = hasattr(pixels, "numblocks")
     # A map takes no stack, so an xarray's bands are channels even if none are asked for.
     has_bands = is_labelled and axes.channels == "luma" and image.shape[-1:] not in ((3,), (4,))
@@ -61,9 +61,7 @@ def map_image(
     mapper = Mapper(
         self, window, make_rule(axes.channels, layout.channels, value_range, nodata), layout.sides
     )
-    if hasattr(mask, "dims"):  # By name, since its axes may come in another order.
-        order = [name for name in getattr(image, "dims", ()) if name in mask.dims]
-        mask = mask.transpose(*order, ...).data
+    mask = aligned(mask, image).data if hasattr(mask, "dims") else mask
     bands = (map_lazily if is_lazy else _map_now)(mapper, layout, pixels, mask, threads)
     return _labelled(bands, mapper.names, image, layout) if is_labelled else bands
 
@@ -76,16 +74,6 @@ def _map_now(mapper: Mapper, layout: Layout, pixels: np.ndarray, mask: Any, thre
     image = one_image(pixels, layout, None if mask is None else as_array(mask), None, 0)
     mapper = mapper.settled(lambda task: [task([image])])
     return mapper.bands(mapper.greys(image), (0, 0), layout.sides, threads)
-
-
-def _pixels_of(labelled: Any) -> Any:
-    """An xarray's values. Unless it was opened as masked, it only declares its nodata."""
-    pixels, nodata = labelled.data, labelled.attrs.get("_FillValue")
-    if nodata is None or np.isnan(nodata):
-        return pixels
-    if hasattr(pixels, "numblocks"):
-        return pixels.map_blocks(np.ma.masked_equal, nodata)
-    return np.ma.masked_equal(pixels, nodata)
 
 
 def _labelled(bands: Any, names: tuple[str, ...], image: Any, layout: Layout) -> Any:

@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import math
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from fastex.inputs.images import Axes, Images, Scene
 from fastex.inputs.ranges import ValueRange
 from fastex.inputs.rows import Path
 from fastex.inputs.rule import make_rule
-from fastex.inputs.sources.files import _SCENE_PIXELS, open_item
+from fastex.inputs.sources.files import is_scene, open_item
 
 Result = TypeVar("Result")
 
@@ -101,11 +100,10 @@ def open_map(
                 )
             properties, subject = item.properties, item.subjects[0]
             rule = make_rule(axes.channels, item.names, value_range, nodata)
-            is_large = properties.chunk and math.prod(properties.shape) > _SCENE_PIXELS
             mapper, strips = _prepared(
                 path,
                 Mapper(glcm, window, rule, properties.shape),
-                item.scene(subject, threads) if is_large else item.read(subject, threads),
+                item.scene(subject, threads) if is_scene(properties) else item.read(subject, threads),
             )
         yield FileMap(mapper, strips, properties.is_turned)
 

@@ -41,7 +41,8 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def streamed(monkeypatch):
     """Read even a small file by windows, and small ones."""
-    for name, value in {"_SCENE_PIXELS": 0, "_READ_PIXELS": 9000, "_READ_WIDTH": 200}.items():
+    monkeypatch.setattr("fastex.inputs.sources.files._SCENE_PIXELS", 0)
+    for name, value in {"_READ_PIXELS": 9000, "_READ_WIDTH": 200}.items():
         monkeypatch.setattr(map_file, name, value)
 
 

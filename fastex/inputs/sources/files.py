@@ -82,6 +82,10 @@ class OpenItem:
         return Scene(shape, self.properties.chunk or shape, read, self.item, subject.place)
 
 
+def is_scene(properties: Properties) -> bool:
+    return properties.chunk is not None and math.prod(properties.shape) > _SCENE_PIXELS
+
+
 def _open_channel(name: str, path: str) -> Decoder:
     try:
         return open_image(path)
@@ -114,14 +118,14 @@ class FileParcel:
                 )
                 try:
                     properties = decoder.properties
-                    is_large = in_windows and properties.chunk and math.prod(properties.shape) > _SCENE_PIXELS
+                    is_large = in_windows and is_scene(properties)
                     is_plain = not (self.named or is_large) and entry.mask is None and entry.regions is None
                     if is_plain and len(properties.places) == 1 and self.axes.ndim == 2:  # As most files are.
                         yield as_images(
                             decoder.read(0, None, threads), properties.samples, item, properties.places[0]
                         )
                     else:
-                        yield from self._subjects(item, entry, decoder, threads, bool(is_large))
+                        yield from self._subjects(item, entry, decoder, threads, is_large)
                 finally:
                     decoder.close()
             except FastexError as error:

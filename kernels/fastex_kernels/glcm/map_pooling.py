@@ -6,7 +6,7 @@ number of pairs would be a quarter of a map's time, so the sums are first scaled
 
 import numpy as np
 
-from fastex_kernels.glcm.measures import PAIRS, SQUARES, _measure
+from fastex_kernels.glcm.measures import PAIRS, SQUARES, measure_at
 from fastex_kernels.jit.helpers import helper, inlined
 from fastex_kernels.jit.records import Array, Record
 from fastex_kernels.simd import cast, load, repeat, store, where
@@ -40,7 +40,7 @@ def add_matrix(request: Record, is_needed: Array, is_first: bool, count: int, po
     for index in range(request.measure_count):
         kind, first_level, values = request.measures[index], request.first_level, pool.values[index]
         for at in range(0, count, _STEP):
-            value = where(load(shares, at, _STEP) > 0, _measure(kind, first_level, sums, at, one), 0)
+            value = where(load(shares, at, _STEP) > 0, measure_at(kind, first_level, sums, at, one), 0)
             store(values, at, value if is_first else value + load(values, at, _STEP))
     for at in range(0, count, _STEP):
         found = where(load(shares, at, _STEP) > 0, one, 0)

@@ -141,7 +141,7 @@ def _of_information(kind: int, sums: Array, at: int, pairs: Vector) -> Vector:
 
 
 @inlined
-def _measure(kind: int, first_level: int, sums: Array, at: int, pairs: Vector) -> Vector:
+def measure_at(kind: int, first_level: int, sums: Array, at: int, pairs: Vector) -> Vector:
     if kind < _ROWS:
         return _row(sums, kind, at) / pairs
     if kind == _DIFFERENCE_VARIANCE:
@@ -163,21 +163,21 @@ def _measure(kind: int, first_level: int, sums: Array, at: int, pairs: Vector) -
 
 
 @helper
-def add_offset(request: Record, matrix: int, pool: Record, columns: int) -> bool:
+def add_offset(request: Record, matrix: int, pool: Record) -> bool:
     """Add one matrix's measures to the pool. True if that ends a group, whose means are then in `values`."""
     place = matrix % request.pooled
-    for at in range(0, columns, _STEP):
-        pairs = _row(pool.sums, PAIRS, at)
-        offsets = where(pairs > 0, pairs / pairs, 0)
+    pairs = _row(pool.sums, PAIRS, 0)
+    offsets = where(pairs > 0, pairs / pairs, 0)
+    if place:
+        offsets += load(pool.offsets, 0, _STEP)
+    store(pool.offsets, 0, offsets)
+    for index in range(request.measure_count):
+        value = where(
+            pairs > 0, measure_at(request.measures[index], request.first_level, pool.sums, 0, pairs), 0
+        )
         if place:
-            offsets += load(pool.offsets, at, _STEP)
-        store(pool.offsets, at, offsets)
-        for index in range(request.measure_count):
-            value = _measure(request.measures[index], request.first_level, pool.sums, at, pairs)
-            value = where(pairs > 0, value, 0)
-            if place:
-                value += _row(pool.values, index, at)
-            if place == request.pooled - 1:
-                value /= offsets  # NaN where no offset has a pair.
-            store(pool.values, index * SPAN + at, value)
+            value += _row(pool.values, index, 0)
+        if place == request.pooled - 1:
+            value /= offsets  # NaN where no offset has a pair.
+        store(pool.values, index * SPAN, value)
     return place == request.pooled - 1

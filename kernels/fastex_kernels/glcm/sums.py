@@ -103,7 +103,7 @@ def sums_from_table(table: Array, extent: Extent, plan: Record, work: Record) ->
 @helper
 def report(matrix: int, request: Record, pool: Record, out: Array) -> None:
     """Turn a matrix's sums into measures, and write those that are complete."""
-    if add_offset(request, matrix, pool, 1):
+    if add_offset(request, matrix, pool):
         start = matrix // request.pooled * request.measure_count
         for index in range(request.measure_count):
             out[start + index] = pool.values[index, 0]
