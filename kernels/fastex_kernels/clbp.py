@@ -65,7 +65,7 @@ def _survey(stretch: Stretch, ring: Record, work: Record, totals: Array) -> None
             if on_grid(ring, point):
                 whole += cast(_distance(pixel_sample(grey, at, work.offsets, point), centre), np.uint16)
             else:
-                around += absolute(rise_at(grey, at, ring, work.offsets, point)) >> _DROPPED_BITS
+                around += absolute(rise_at(grey, at, ring, work.offsets, point, centre)) >> _DROPPED_BITS
         around += cast(whole, np.int32) << PRECISION - _DROPPED_BITS
         pairs = view(where(valid_at(work.slab, at), around, 0), np.int64)
         sums += fold((pairs & 0xFFFFFFFF) + (pairs >> 32))
@@ -93,7 +93,7 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
                 set_bit(work.signs, point, pixel >= centre)
                 set_bit(work.magnitudes, point, _distance(pixel, centre) >= large_step)
             else:
-                rise = rise_at(grey, at, ring, work.offsets, point)
+                rise = rise_at(grey, at, ring, work.offsets, point, centre)
                 set_bit(work.signs, point, rise >= -TIE)
                 set_bit(work.magnitudes, point, absolute(rise) >= large)
         codes = cast(riu2(work.signs, ring.points), np.uint16) * (ring.points + 2)

@@ -17,16 +17,21 @@ from fastex_kernels.loops.ring import (
     BITS,
     OFFSETS,
     RING,
+    TIE,
     binary,
     bit,
+    diagonal_reaches,
+    grey_at,
     load_rings,
-    reaches_centre,
+    on_grid,
+    pixel_sample,
     riu2,
     rotated,
+    sample,
     set_bit,
 )
 from fastex_kernels.loops.slabs import SLAB, Image, Stretch, valid_at
-from fastex_kernels.simd import LANES, Vector, cast, minimum, repeat, where
+from fastex_kernels.simd import LANES, Vector, cast, load, minimum, repeat, where
 
 MAPPINGS = ("riu2", "u2", "ri", "none")
 _RIU2, _U2, _RI, _NONE = range(4)
@@ -40,8 +45,18 @@ WORK = layout(slab=SLAB, offsets=OFFSETS, bits=BITS, counter=COUNTER, codes=CODE
 @inlined
 def compare_ring(grey: Array, at: int, ring: Record, offsets: Array, bits: Array) -> None:
     """Set the bits of the centres from `at` on."""
+    centre = load(grey, at, LANES)
+    if ring.is_square:
+        for point in range(0, 8, 2):
+            set_bit(bits, point, pixel_sample(grey, at, offsets, point) >= centre)
+            set_bit(bits, point + 1, diagonal_reaches(grey, at, offsets, point + 1, centre))
+        return
+    bar = grey_at(grey, at) - TIE
     for point in range(ring.points):
-        set_bit(bits, point, reaches_centre(grey, at, ring, offsets, point))
+        if on_grid(ring, point):
+            set_bit(bits, point, pixel_sample(grey, at, offsets, point) >= centre)
+        else:
+            set_bit(bits, point, sample(grey, at, ring, offsets, point) >= bar)
 
 
 @inlined

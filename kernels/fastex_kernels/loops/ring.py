@@ -125,31 +125,26 @@ def _corner_pixels(grey: Array, at: int, offsets: Array, point: int) -> tuple[Ve
 
 
 @inlined
-def rise_at(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Vector:
-    """A sample less its centre."""
+def rise_at(grey: Array, at: int, ring: Record, offsets: Array, point: int, centre: Vector) -> Vector:
+    """A sample less its `centre`, which is given as bytes."""
     if ring.is_square and point & 1:
         first, second, corner = _corner_pixels(grey, at, offsets, point)
-        centre = cast(load(grey, at, LANES), np.int32)
-        rise = (cast(first, np.int32) + cast(second, np.int32)) * SIDE + (
-            cast(corner, np.int32) << PRECISION - 1
-        )
-        return rise - centre * (2 * SIDE + UNIT // 2)
-    return sample(grey, at, ring, offsets, point) - grey_at(grey, at)
+        sides = cast(first, np.int32) + cast(second, np.int32)
+        rise = sides * SIDE + cast(corner, np.int32) * (UNIT // 2)
+        return rise - cast(centre, np.int32) * (2 * SIDE + UNIT // 2)
+    return sample(grey, at, ring, offsets, point) - cast(centre, np.int32) * UNIT
 
 
 @inlined
-def reaches_centre(grey: Array, at: int, ring: Record, offsets: Array, point: int) -> Vector:
-    """1 where a sample is not below its centre, ties included, else 0."""
-    centre = load(grey, at, LANES)
-    if on_grid(ring, point):
-        return cast(pixel_sample(grey, at, offsets, point) >= centre, np.uint8)
-    if ring.is_square:
-        # Twice the rise is (corner − c) + (√2 − 1)·(sides − 2c). Its floor is exact in 16 bits.
-        first, second, corner = _corner_pixels(grey, at, offsets, point)
-        middle = cast(centre, np.int16)
-        sides = cast(cast(first, np.int16) + cast(second, np.int16) - middle - middle, np.int32)
-        return cast(cast(sides * _SHORT_SIDE >> 16, np.int16) + cast(corner, np.int16) >= middle, np.uint8)
-    return cast(sample(grey, at, ring, offsets, point) >= grey_at(grey, at) - TIE, np.uint8)
+def diagonal_reaches(grey: Array, at: int, offsets: Array, point: int, centre: Vector) -> Vector:
+    """Whether a diagonal sample of the square ring reaches its `centre`.
+
+    Twice the rise is (corner − c) + (√2 − 1)·(sides − 2c), and 16 bits give the exact floor of that.
+    """
+    first, second, corner = _corner_pixels(grey, at, offsets, point)
+    middle = cast(centre, np.int16)
+    sides = cast(cast(first, np.int16) + cast(second, np.int16) - middle - middle, np.int32)
+    return cast(sides * _SHORT_SIDE >> 16, np.int16) + cast(corner, np.int16) >= middle
 
 
 @inlined
