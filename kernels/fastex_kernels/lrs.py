@@ -6,7 +6,8 @@
 The row is the histogram of the codes at each distance.
 
 With the widest vectors it is quicker never to form a code. Each relation is reduced to one bit per
-pixel, and a bin's count is the number of ones in the AND of four such planes.
+pixel, and a bin's count is the number of ones in the AND of four such planes. With narrower
+ones, codes are counted two at a time.
 """
 
 import numpy as np
@@ -17,7 +18,8 @@ from fastex_kernels.jit.records import Array, Record, layout
 from fastex_kernels.loops.counting import COUNTER, count, flush, normalise_each
 from fastex_kernels.loops.drawing import CODES, drawer
 from fastex_kernels.loops.driver import kernel
-from fastex_kernels.loops.slabs import SLAB, Image, Stretch, is_masked, load_centres, require, valid_at
+from fastex_kernels.loops.slabs import SLAB, Image, Stretch, fill, is_masked, load_centres, require, valid_at
+from fastex_kernels.loops.twins import IGNORED, LEAST_CODES, TWINS, count_twins, flush_twins
 from fastex_kernels.simd import (
     LANES,
     Vector,
@@ -30,6 +32,7 @@ from fastex_kernels.simd import (
     store,
     total,
     view,
+    where,
 )
 
 BINS = 81
@@ -40,7 +43,7 @@ _WORDS = LANES // 8
 _GROUPS = 32  # Reduced to bits at a time, to stay in the first cache.
 
 PLAN = layout(totals=np.int64, tolerance=np.int64, distances=(np.int64, MAX_DISTANCES))
-WORK = layout(slab=SLAB, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, codes=CODES)
+WORK = layout(slab=SLAB, planes=(np.uint8, _GROUPS * 9 * LANES), counter=COUNTER, twins=TWINS, codes=CODES)
 
 
 @helper
@@ -59,9 +62,8 @@ def _relation(
     """Whether the neighbour to the east, north, west or south is below, and whether above."""
     centre = load(grey, at, LANES)
     neighbour = load(grey, at + distance * (1, -pitch, -1, pitch)[side], LANES)
-    return neighbour < maximum(centre, tolerance) - tolerance, neighbour > minimum(
-        centre, 255 - tolerance
-    ) + tolerance
+    lowest, highest = maximum(centre, tolerance) - tolerance, minimum(centre, 255 - tolerance) + tolerance
+    return neighbour < lowest, neighbour > highest
 
 
 @inlined
@@ -128,9 +130,10 @@ def _by_south(planes: Array, group: int, chosen: Vector) -> Vector:
 @inlined
 def _code(grey: Array, at: int, distance: int, pitch: int, tolerance: int) -> Vector:
     code = repeat(0, np.uint8, LANES)
-    for side in range(4):
+    for side, weight in enumerate((27, 9, 3, 1)):
         below, above = _relation(grey, at, side, distance, pitch, tolerance)
-        code = code * 3 + 1 + cast(above, np.uint8) - cast(below, np.uint8)
+        step = repeat(weight, np.uint8, LANES)
+        code += where(below, 0, step) + where(above, step, 0)
     return code
 
 
@@ -145,14 +148,18 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
                 groups = min(_GROUPS, (stretch.stop - start + _GROUP - 1) // _GROUP)
                 _pack(slab, stretch, start, groups, distance, tolerance, work.planes)
                 _count(work.planes, groups, counts)
+        elif stretch.stop - stretch.start >= LEAST_CODES:
+            fill(slab.valid, stretch.stop, 2 * LANES, 0)
+            for at in range(stretch.start, stretch.stop, 2 * LANES):
+                first = _code(slab.grey, at, distance, stretch.pitch, tolerance)
+                second = _code(slab.grey, at + LANES, distance, stretch.pitch, tolerance)
+                first = where(valid_at(slab, at), first, IGNORED)
+                count_twins(work.twins, first, where(valid_at(slab, at + LANES), second, IGNORED))
+            flush_twins(work.twins, counts)
         else:
             for at in range(stretch.start, stretch.stop, LANES):
-                count(
-                    work.counter,
-                    _code(slab.grey, at, distance, stretch.pitch, tolerance),
-                    valid_at(slab, at),
-                    BINS,
-                )
+                codes = _code(slab.grey, at, distance, stretch.pitch, tolerance)
+                count(work.counter, codes, valid_at(slab, at), BINS)
             flush(work.counter, BINS, counts)
 
 
