@@ -8,7 +8,29 @@ from fastex.errors import FastexWarning as FastexWarning
 from fastex.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from fastex.descriptors import *  # noqa: F403
+    from fastex.descriptors.autocovariance import Autocovariance as Autocovariance
+    from fastex.descriptors.base import Descriptor as Descriptor
+    from fastex.descriptors.cdp import CDP as CDP
+    from fastex.descriptors.cdp import CDSDP as CDSDP
+    from fastex.descriptors.cdp import ICDSDP as ICDSDP
+    from fastex.descriptors.clbp import CLBP as CLBP
+    from fastex.descriptors.curvilinear import CurvilinearIntegral as CurvilinearIntegral
+    from fastex.descriptors.gabor import Gabor as Gabor
+    from fastex.descriptors.glcm import GLCM as GLCM
+    from fastex.descriptors.gldzm import GLDZM as GLDZM
+    from fastex.descriptors.glrlm import GLRLM as GLRLM
+    from fastex.descriptors.glszm import GLSZM as GLSZM
+    from fastex.descriptors.lbp import LBP as LBP
+    from fastex.descriptors.letrist import LETRIST as LETRIST
+    from fastex.descriptors.local_extrema import LocalExtrema as LocalExtrema
+    from fastex.descriptors.local_histogram import LocalHistogram as LocalHistogram
+    from fastex.descriptors.lrs import LRS as LRS
+    from fastex.descriptors.ltp import LTP as LTP
+    from fastex.descriptors.mrelbp import MRELBP as MRELBP
+    from fastex.descriptors.ngldm import NGLDM as NGLDM
+    from fastex.descriptors.ngtdm import NGTDM as NGTDM
+    from fastex.descriptors.var import LBPVAR as LBPVAR
+    from fastex.descriptors.var import VAR as VAR
     from fastex.engine.distance import chi_square as chi_square
     from fastex.extraction import extract as extract
     from fastex.extraction import regions as regions
@@ -36,7 +58,7 @@ def _public_names() -> list[str]:
     return ["FastexError", "FastexWarning", "Descriptor", *_HOMES, *descriptors]
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     if name == "__all__":
         return _public_names()
     if name not in _HOMES and not (name[0].isupper() and name in _public_names()):
@@ -44,6 +66,10 @@ def __getattr__(name: str) -> Any:
     value = getattr(importlib.import_module(f"fastex.{_HOMES.get(name, 'descriptors')}"), name)
     globals()[name] = value
     return value
+
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

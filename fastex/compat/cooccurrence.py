@@ -2,15 +2,17 @@
 
 import functools
 import math
-from typing import Any
+from collections.abc import Collection
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastex.compat.images import as_levels
 from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import choice, number, whole
 from fastex.engine.batch import MAX_PIXELS, Batch
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
 from fastex_kernels.glcm.properties import OF_COUNTS, OF_SHARES, PROPERTIES, SUMS
 
 _MAX_MATRICES = 2**14
@@ -34,16 +36,39 @@ def _offsets(distances: tuple[float, ...], angles: tuple[float, ...]) -> np.ndar
 
 
 def graycomatrix(
-    image: Any,
-    distances: Any,
-    angles: Any,
+    image: ImageLike,
+    distances: Collection[float],
+    angles: Collection[float],
     levels: int | None = None,
     symmetric: bool = False,
     normed: bool = False,
 ) -> np.ndarray:
-    """Counts of shape (levels, levels, distances, angles), as `skimage.feature` gives them.
+    """Count the pairs of greys at each distance and angle, as `skimage.feature` does.
 
-    Angles are in radians, clockwise on screen. The result is uint32, or float64 if `normed`.
+    Parameters
+    ----------
+    image
+        A 2-D array of whole numbers from 0 to 255.
+    distances
+        How far apart a pair lies, in pixels.
+    angles
+        In radians, clockwise on screen.
+    levels
+        The matrix's side: above the greatest grey, and at most 256. Only 8-bit images may leave it out.
+    symmetric
+        Whether to count each pair in both orders.
+    normed
+        Whether to scale each matrix to sum to 1.
+
+    Returns
+    -------
+    numpy.ndarray
+        Of shape (levels, levels, distances, angles): uint32, or float64 if `normed`.
+
+    Examples
+    --------
+    >>> graycomatrix(np.array([[0, 1, 1]]), [1], [0], levels=2)[..., 0, 0].tolist()
+    [[0, 1], [0, 1]]
     """
     greys = as_levels(image)
     if levels is None and np.asarray(image).itemsize > 1:
@@ -69,10 +94,26 @@ def graycomatrix(
     return counts.reshape(levels, levels, len(distances), len(angles))
 
 
-def graycoprops(P: Any, prop: str = "contrast") -> np.ndarray:
-    """One property of each matrix, of shape (distances, angles), as `skimage.feature` gives it.
+def graycoprops(P: ArrayLike, prop: str = "contrast") -> np.ndarray:
+    """Measure one property of each matrix, as `skimage.feature` does.
 
-    Entropy uses the natural logarithm.
+    Parameters
+    ----------
+    P
+        Matrices from `graycomatrix`.
+    prop
+        "contrast", "dissimilarity", "homogeneity", "ASM", "energy", "correlation", "mean", "variance",
+        "std" or "entropy", which uses the natural logarithm.
+
+    Returns
+    -------
+    numpy.ndarray
+        float64 of shape (distances, angles).
+
+    Examples
+    --------
+    >>> graycoprops(graycomatrix(np.array([[0, 2, 2]], np.uint8), [1], [0]), "contrast").tolist()
+    [[2.0]]
     """
     matrices = np.asarray(P)
     if matrices.ndim != 4 or matrices.shape[0] != matrices.shape[1] or not matrices.size:

@@ -11,6 +11,7 @@ from fastex.descriptors.matrices import count_matrices
 from fastex.descriptors.parameters import whole
 from fastex.engine.cropping import batch_of
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
 from fastex_kernels.glcm.measures import DIFFERENCE_ASM
 
 _DIRECTIONS = {  # In mahotas's order.
@@ -51,7 +52,7 @@ def _maximal_correlation(counts: np.ndarray) -> float:
 
 
 def haralick(
-    f: Any,
+    f: ImageLike,
     ignore_zeros: bool = False,
     preserve_haralick_bug: bool = False,
     compute_14th_feature: bool = False,
@@ -60,11 +61,36 @@ def haralick(
     use_x_minus_y_variance: bool = False,
     distance: int = 1,
 ) -> np.ndarray:
-    """Haralick's 13 or 14 features, as `mahotas.features` gives them.
+    """Give Haralick's 13 or 14 features, as `mahotas.features` does.
 
-    `f` holds whole numbers from 0 to 255. The result has a row for each direction: 4 for an image, and 13
-    for a 3-D array, which is a volume.
+    Parameters
+    ----------
+    f
+        Whole numbers from 0 to 255. A 3-D array is a volume.
+    ignore_zeros
+        Whether to leave out pairs that hold a zero.
+    preserve_haralick_bug
+        Whether to take the sum variance about the sum entropy, as the paper misprints it.
+    compute_14th_feature
+        Whether to add the maximal correlation coefficient.
+    return_mean
+        Whether to give only the mean over the directions.
+    return_mean_ptp
+        Whether to give that mean, and then each feature's range over the directions.
+    use_x_minus_y_variance
+        Whether the tenth feature is the variance of the differences, rather than of their histogram's
+        entries.
+    distance
+        How far apart a pair lies, in pixels.
 
+    Returns
+    -------
+    numpy.ndarray
+        float64, with a row for each direction: 4 for an image, and 13 for a volume. The means are one
+        flat row.
+
+    Examples
+    --------
     >>> haralick(np.arange(27).reshape(3, 3, 3)).shape
     (13, 13)
     """

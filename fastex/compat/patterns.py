@@ -10,6 +10,7 @@ from fastex.compat.images import as_levels
 from fastex.descriptors.parameters import choice, number, whole
 from fastex.engine.computing import draw
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
 from fastex_kernels import lbp, var
 from fastex_kernels.jit.records import pack
 from fastex_kernels.loops.ring import MAX_POINTS, ring_fields
@@ -29,10 +30,29 @@ def _drawing(points: int, radius: float, method: str) -> tuple[Any, np.dtype, np
     return lbp.DRAW, lbp.WORK, plan, math.ceil(radius)
 
 
-def local_binary_pattern(image: Any, P: int, R: float, method: str = "default") -> np.ndarray:
-    """Each pixel's code as float64, with zeros beyond the edges, as `skimage.feature` gives it.
+def local_binary_pattern(image: ImageLike, P: int, R: float, method: str = "default") -> np.ndarray:
+    """Give each pixel's code, as `skimage.feature` does.
 
-    `method` is "default", "ror", "uniform", "nri_uniform" or "var".
+    Parameters
+    ----------
+    image
+        A 2-D array of whole numbers from 0 to 255.
+    P
+        The number of samples on the ring: at most 32.
+    R
+        The ring's radius in pixels: at most 64.
+    method
+        "default", "ror", "uniform", "nri_uniform" or "var".
+
+    Returns
+    -------
+    numpy.ndarray
+        float64 of the image's shape. Samples beyond the edges are zeros.
+
+    Examples
+    --------
+    >>> local_binary_pattern(np.array([[1, 5, 9]], np.uint8), 4, 1, "uniform").tolist()
+    [[1.0, 1.0, 0.0]]
     """
     method = method.lower()
     worker, work, plan, border = _drawing(P, R, method)

@@ -45,8 +45,15 @@ class Autocovariance(Descriptor):
 
     Source: Hafiane, Rosenberger and Laurent; see `LRS`.
 
+    Parameters
+    ----------
+    max_radius
+        The greatest distance, in pixels: 1 to 256. Each distance is a column.
+
+    Examples
+    --------
     >>> stripes = np.tile(np.array([0, 0, 255, 255], np.uint8), (32, 8))
-    >>> Autocovariance(max_radius=2)(stripes).round(2).tolist()
+    >>> fx.Autocovariance(max_radius=2)(stripes).round(2).tolist()
     [0.42, -0.24]
     """
 

@@ -4,9 +4,10 @@ import dataclasses
 import operator
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, Unpack, dataclass_transform, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.lazy import describe_lazily
 from fastex.engine import computing
@@ -17,6 +18,7 @@ from fastex.inputs.arrays import Stack
 from fastex.inputs.calls import axes_of, describe_all, only_image, open_with_rule, whole_greys
 from fastex.inputs.channels import Channels
 from fastex.inputs.checking import FEW_LEVELS
+from fastex.inputs.hints import CallOptions, DaskArray, ImagesLike, MasksLike
 from fastex.inputs.images import Axes, ChannelAxis
 from fastex.inputs.layouts import shown
 from fastex.inputs.ranges import ValueRange
@@ -26,13 +28,23 @@ from fastex_kernels.jit.embedding import State, new_state
 from fastex_kernels.jit.records import pack
 from fastex_kernels.loops.driver import Kernel
 
+Lazy = TypeVar("Lazy", bound=DaskArray)
 
+
+# A subclass declares its parameters as dataclass fields, and supplies `_checked`, `_names`, `min_size`,
+# `_kernel` and `_plan_fields`.
 @dataclass_transform(frozen_default=True)
 class Descriptor:
-    """A texture descriptor: frozen, hashable and picklable. Its `repr` is its spec.
+    """A texture descriptor, which turns an image into a row of numbers.
 
-    A subclass declares its parameters as dataclass fields, and supplies `_checked`, `_names`,
-    `min_size`, `_kernel` and `_plan_fields`.
+    Make one with its parameters, and call it on images. It is frozen, hashable and picklable. Its `repr`
+    is its spec, by which `extract` and the commands know it too.
+
+    Examples
+    --------
+    >>> lbp = fx.LBP(points=16, radius=2)
+    >>> lbp, isinstance(lbp, fx.Descriptor)
+    (LBP(points=16, radius=2), True)
     """
 
     definition: ClassVar[int] = 1
@@ -65,17 +77,35 @@ class Descriptor:
 
     @property
     def min_size(self) -> tuple[int, ...]:
-        """The rows and columns of the smallest image that gives every column a value."""
+        """The rows and columns of the smallest image that gives every column a value.
+
+        Examples
+        --------
+        >>> fx.LBP(radius=2).min_size
+        (5, 5)
+        """
         raise NotImplementedError
 
     @property
     def min_masked_size(self) -> tuple[int, ...]:
-        """A rectangle that is enough anywhere within a mask, where there is no padding."""
+        """A rectangle that is enough anywhere within a mask, where there is no padding.
+
+        Examples
+        --------
+        >>> fx.LETRIST().min_masked_size
+        (25, 25)
+        """
         return self.min_size
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        """The names of the columns."""
+        """The names of the columns.
+
+        Examples
+        --------
+        >>> fx.LBP(points=4).names
+        ('ones0', 'ones1', 'ones2', 'ones3', 'ones4', 'nonuniform')
+        """
         return _names_of(self)
 
     def _spec(self, full: bool) -> str:
@@ -92,19 +122,45 @@ class Descriptor:
 
     @cached_property
     def full_spec(self) -> str:
-        """The spec with every parameter, which keeps its meaning if a default changes."""
+        """The spec with every parameter, which keeps its meaning if a default changes.
+
+        Examples
+        --------
+        >>> fx.LBP().full_spec
+        "LBP(points=8, radius=1, mapping='riu2')"
+        """
         return self._spec(full=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), dataclasses.astuple(self)  # type: ignore[call-overload]
 
     def check_size(self, *sides: int) -> None:
-        """Raise if an unmasked image or volume of this shape is too small."""
+        """Raise `FastexError` if an unmasked image or volume of this shape is too small.
+
+        Parameters
+        ----------
+        sides
+            The shape, as separate numbers.
+
+        Examples
+        --------
+        >>> fx.LBP().check_size(64, 64)
+        """
         least = self.min_size
         if any(map(operator.lt, sides, least)):
             raise FastexError(
                 f"a {shown(sides)} image is too small for {self}, which needs at least {shown(least)} pixels"
             )
+
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, images: Lazy, mask: MasksLike | None = None, **options: Unpack[CallOptions]
+    ) -> Lazy: ...
+
+    @overload
+    def __call__(
+        self, images: ImagesLike, mask: MasksLike | None = None, **options: Unpack[CallOptions]
+    ) -> NDArray[np.float64]: ...
 
     def __call__(
         self,
@@ -116,19 +172,40 @@ class Descriptor:
         channel_axis: ChannelAxis = "auto",
         nodata: float | None = None,
         threads: int | None = None,
-    ) -> np.ndarray:
-        """Describe one image, giving (F,), or a stack or list of any sizes, giving (N, F).
+    ) -> Any:
+        """Describe one image, or many.
 
         Parameters
         ----------
-        images : an array, a stack, or a list or iterator of arrays. A Dask array gives a lazy result.
-        mask : non-zero inside; one for all images, or one each. Columns with nothing to count are NaN.
-        value_range : the stored values that span the levels: (lo, hi), percentiles such as ("2%", "98%"),
-            "auto", "each" for each image's own, or a dict with one for each channel.
-        channels : "luma" mixes colour. "each", or names or indices, put F columns for each side by side.
-        channel_axis : the axis of the channels, or None if there is none.
-        nodata : a value that lies outside the mask.
-        threads : how many cores to use; by default, all.
+        images
+            An array, a stack, or a list or iterator of arrays of any sizes.
+        mask
+            Non-zero inside; one for all images, or one each. Columns with nothing to count are NaN.
+        value_range
+            The stored values that span the levels: (lo, hi), the data set's percentiles such as ("2%",
+            "98%"), "auto" for its extremes, "each" for each row's own, "dtype" for the type's, or a dict
+            with one for each channel. By default it is the type's, if that suits the images.
+        channels
+            "luma" mixes colour. "each", or names or indices from 0, give each channel its own columns.
+        channel_axis
+            The axis of an array's channels, or None if there is none.
+        nodata
+            A value that lies outside the mask.
+        threads
+            How many cores to use; by default, all.
+
+        Returns
+        -------
+        numpy.ndarray
+            float64 of shape (F,) for one image, else (N, F). Each channel has the columns of `names`. A
+            stack that is a Dask array gives a lazy one.
+
+        Examples
+        --------
+        >>> fx.LBP()(np.zeros((64, 64), np.uint8)).shape
+        (10,)
+        >>> fx.LBP()(np.zeros((5, 64, 64), np.uint16), value_range=(0, 4095)).shape
+        (5, 10)
         """
         is_default = value_range is None and nodata is None and isinstance(channels, str)
         if is_default and (channels, channel_axis) == ("luma", "auto") and self._needs_no_path(images, mask):
@@ -156,7 +233,10 @@ class Descriptor:
         )
 
     def compute(self, batch: Batch, threads: int | None = None) -> np.ndarray:
-        """One row for each image of a batch; NaN where there is nothing to count."""
+        """One row for each image of a batch; NaN where there is nothing to count.
+
+        :meta private:
+        """
         return computing.compute(self._kernel, self._plan, self._totals, len(self.names), batch, threads)
 
     @cached_property
@@ -181,7 +261,17 @@ class Embeddable(Descriptor):
     """A descriptor whose kernel module has `describe`."""
 
     def kernel_state(self) -> State:
-        """Parameters and scratch memory for calling the kernel from `@njit` code, one thread at a time."""
+        """Make the parameters and scratch memory for calling the kernel from `@njit` code.
+
+        Returns
+        -------
+        State
+            The `state` of the kernel's `describe`. Only one thread may use it at a time.
+
+        Examples
+        --------
+        >>> states = [fx.LBP().kernel_state() for thread in range(4)]
+        """
         return new_state(self._kernel, self._plan, self._totals, len(self.names))
 
 

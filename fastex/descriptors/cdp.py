@@ -4,10 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.parameters import flag, number
 from fastex.descriptors.ring import RingDescriptor
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
+from fastex.inputs.ranges import ValueRange
 from fastex_kernels import cdp, cdsdp
 from fastex_kernels.loops.ring import UNIT
 
@@ -35,14 +38,45 @@ class CDP(_AcrossRing):
     Source: Trabelsi, Masmoudi and Masmoudi, "Learning improved circular difference and statistical
     directional patterns for texture classification", equation 4.
 
-    >>> CDP(points=4).codes(np.arange(9, dtype=np.uint8).reshape(3, 3)).tolist()  # East is above west.
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: even, and 4 to 24.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    threshold
+        What a difference must exceed, in greys: 0 to 255.
+
+    Examples
+    --------
+    >>> fx.CDP(points=4).codes(np.arange(9, dtype=np.uint8).reshape(3, 3)).tolist()  # East is above west.
     [[1]]
     """
 
     _kernel = cdp.KERNEL
 
-    def codes(self, image: Any, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
-        """Each centre's bin as uint32, without the `border`."""
+    def codes(
+        self, image: ImageLike, *, value_range: ValueRange = None, threads: int | None = None
+    ) -> NDArray[np.uint32]:
+        """Give each centre's bin.
+
+        Parameters
+        ----------
+        image
+            One image.
+        value_range, threads
+            As in the descriptor's call.
+
+        Returns
+        -------
+        numpy.ndarray
+            uint32, smaller than the image by `border` on every side.
+
+        Examples
+        --------
+        >>> fx.CDP().codes(np.zeros((8, 8), np.uint8)).shape
+        (6, 6)
+        """
         return self._draw(cdp.DRAW, image, value_range, threads)
 
     def _plan_fields(self) -> dict[str, Any]:
@@ -59,7 +93,20 @@ class CDSDP(_AcrossRing):
 
     Source: Trabelsi, Masmoudi and Masmoudi; see `CDP`.
 
-    >>> CDSDP(points=4, radius=1)(np.zeros((8, 8), np.uint8)).tolist()
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: even, and 4 to 24.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    threshold
+        What a difference must exceed, in greys: 0 to 255.
+    invariant
+        Whether to ignore rotation.
+
+    Examples
+    --------
+    >>> fx.CDSDP(points=4, radius=1)(np.zeros((8, 8), np.uint8)).tolist()
     [1.0, 0.0, 0.0, 0.0]
     """
 
@@ -93,7 +140,20 @@ class ICDSDP(CDSDP):
 
     Source: Trabelsi, Masmoudi and Masmoudi, equation 10; see `CDP`.
 
-    >>> ICDSDP(points=4, radius=1).names
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: even, and 4 to 24.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    threshold
+        What a difference must exceed, in greys: 0 to 255.
+    invariant
+        Whether to ignore rotation.
+
+    Examples
+    --------
+    >>> fx.ICDSDP(points=4, radius=1).names
     ('code0', 'code1', 'code2', 'code3', 'deviation0', 'deviation1')
     """
 

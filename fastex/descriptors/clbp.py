@@ -16,7 +16,16 @@ class CLBP(RingDescriptor):
 
     Source: Guo, Zhang and Zhang, IEEE Trans. Image Processing 19(6), 2010.
 
-    >>> CLBP().names[CLBP()(np.zeros((8, 8), np.uint8)).argmax()]
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: 4 to 32.
+    radius
+        The ring's radius in pixels: 1 to 64.
+
+    Examples
+    --------
+    >>> fx.CLBP().names[fx.CLBP()(np.zeros((8, 8), np.uint8)).argmax()]
     'sign_ones8_magnitude_ones8_bright'
     """
 

@@ -16,7 +16,9 @@ class CurvilinearIntegral(Descriptor):
 
     Source: Hafiane, Rosenberger and Laurent; see `LRS`.
 
-    >>> CurvilinearIntegral()(np.zeros((256, 256), np.uint8)).round(3).tolist()
+    Examples
+    --------
+    >>> fx.CurvilinearIntegral()(np.zeros((256, 256), np.uint8)).round(3).tolist()
     [1.0, 1.414, 1.0, 1.414]
     """
 

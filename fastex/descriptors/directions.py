@@ -1,9 +1,11 @@
 """The steps to a pixel's or voxel's neighbours, each taken one way, and their names in columns."""
 
 import itertools
+from typing import Literal
 
 from fastex_kernels.loops import pairs
 
+Pool = Literal["mean", "merged"] | None
 POOLS = ("mean", "merged")
 
 

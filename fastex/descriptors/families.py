@@ -35,8 +35,12 @@ class Family(Descriptor):
 
     # Declared for the type checker alone: as fields, they would fix the order of the parameters.
     if TYPE_CHECKING:
-        levels: int = 32
-        ndim: int = 2
+
+        @property
+        def levels(self) -> int: ...
+
+        @property
+        def ndim(self) -> int: ...
 
     def _checked(self) -> dict[str, Any]:
         return {"levels": whole("levels", self.levels, 2, 256), "ndim": whole("ndim", self.ndim, 2, 3)}

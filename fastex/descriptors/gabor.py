@@ -1,7 +1,7 @@
 """Gabor filter energies."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,8 +24,21 @@ class Gabor(Descriptor):
 
     Source: Hafiane, Rosenberger and Laurent; see `LRS`.
 
+    Parameters
+    ----------
+    wavelengths
+        λ in pixels, from 2 to 1024: one, or up to 16.
+    orientations
+        The number of directions: 1 to 16.
+    size
+        The filter's side in pixels: odd, and 3 to 65.
+    sigma_ratio
+        The Gaussian's width, in wavelengths.
+
+    Examples
+    --------
     >>> stripes = np.tile(np.array([0, 0, 255, 255], np.uint8), (32, 8))
-    >>> Gabor(wavelengths=4, orientations=2)(stripes).round(1).tolist()
+    >>> fx.Gabor(wavelengths=4, orientations=2)(stripes).round(1).tolist()
     [63.8, 0.0]
     """
 
@@ -36,6 +49,16 @@ class Gabor(Descriptor):
 
     is_histogram = False
     _kernel = gabor.KERNEL
+
+    if TYPE_CHECKING:  # It takes more spellings than it keeps.
+
+        def __init__(
+            self,
+            wavelengths: float | Iterable[float] = ...,
+            orientations: int = ...,
+            size: int = ...,
+            sigma_ratio: float = ...,
+        ) -> None: ...
 
     def _checked(self) -> dict[str, Any]:
         size = whole("size", self.size, 3, 2 * MAX_REACH + 1)

@@ -1,19 +1,22 @@
 """Grey-level co-occurrence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.base import Embeddable
-from fastex.descriptors.directions import DIRECTIONS, POOLS, step_name
+from fastex.descriptors.directions import DIRECTIONS, POOLS, Pool, step_name
 from fastex.descriptors.mapping import map_image
 from fastex.descriptors.matrices import symmetric_counts
 from fastex.descriptors.parameters import choice, several, whole
 from fastex.engine.batch import Batch
 from fastex.engine.grids import check_merged, compute_grids, geometry
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImagesLike, MasksLike
+from fastex.inputs.ranges import ValueRange
 from fastex_kernels import glcm
 from fastex_kernels.glcm import volume
 from fastex_kernels.glcm.measures import COSTLY, MAX_DISTANCES, MAX_OFFSETS, MEASURES, WEIGHTS
@@ -77,17 +80,30 @@ class GLCM(Embeddable):
     Grey v becomes level floor(v·levels/256). For each distance and direction, p(i, j) is the symmetric,
     normalised matrix of level pairs, and each measure is a sum over it, such as contrast = Σ p·(i − j)².
 
-    - `measures` takes names, "haralick" or "ibsi".
-    - `offsets` takes (row, column) or (slice, row, column) steps in place of distances and directions.
-    - `pool="mean"` averages over the directions of each distance, or over all `offsets`, that have pairs.
-      `pool="merged"` counts their pairs into one matrix.
-    - `first_level=1` counts levels from 1, as the IBSI standard does. That moves the mean, the sum mean
-      and the autocorrelation.
-    - `ndim=3` describes volumes, in 13 directions. Images have four: 0°, 45°, 90° and 135°.
-
     Source: Haralick, Shanmugam and Dinstein, IEEE Trans. SMC 3(6), 1973.
 
-    >>> GLCM(offsets=[(0, 1)], measures="contrast")(np.array([[0, 2, 2]], np.uint8)).tolist()
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256.
+    distances
+        How far apart a pair lies along each direction, in pixels: one, or up to 16.
+    measures
+        A name or several, such as "contrast" and "entropy"; or the set "haralick" or "ibsi".
+    offsets
+        Up to 64 (row, column) or (slice, row, column) steps, in place of distances and directions.
+    pool
+        None gives columns for each direction. "mean" averages over the directions of each distance, or
+        over all `offsets`, that have pairs. "merged" counts their pairs into one matrix.
+    first_level
+        1 counts levels from 1, as the IBSI standard does. That moves the mean, the sum mean and the
+        autocorrelation.
+    ndim
+        2 for images, in the directions 0°, 45°, 90° and 135°; 3 for volumes, in 13 directions.
+
+    Examples
+    --------
+    >>> fx.GLCM(offsets=[(0, 1)], measures="contrast")(np.array([[0, 2, 2]], np.uint8)).tolist()
     [2.0]
     """
 
@@ -95,12 +111,25 @@ class GLCM(Embeddable):
     distances: tuple[int, ...] = (1,)
     measures: tuple[str, ...] | str = _DEFAULT_MEASURES
     offsets: tuple[tuple[int, ...], ...] | None = None
-    pool: str | None = None
+    pool: Pool = None
     first_level: int = 0
     ndim: int = 2
 
     is_histogram = False
     _kernel = glcm.KERNEL
+
+    if TYPE_CHECKING:  # It takes more spellings than it keeps.
+
+        def __init__(
+            self,
+            levels: int = ...,
+            distances: int | Iterable[int] = ...,
+            measures: str | Iterable[str] = ...,
+            offsets: Iterable[Sequence[int]] | None = ...,
+            pool: Pool = ...,
+            first_level: int = ...,
+            ndim: int = ...,
+        ) -> None: ...
 
     def _checked(self) -> dict[str, Any]:
         ndim = whole("ndim", self.ndim, 2, 3)
@@ -201,9 +230,30 @@ class GLCM(Embeddable):
         return super().kernel_state()
 
     def matrix(
-        self, images: Any, mask: Any = None, *, value_range: Any = None, threads: int | None = None
-    ) -> np.ndarray:
-        """The symmetric counts, as int64 of shape (offsets, levels, levels); for a stack, with N first."""
+        self,
+        images: ImagesLike,
+        mask: MasksLike | None = None,
+        *,
+        value_range: ValueRange = None,
+        threads: int | None = None,
+    ) -> NDArray[np.int64]:
+        """Count the pairs of levels at each offset, in both orders.
+
+        Parameters
+        ----------
+        images, mask, value_range, threads
+            As in the descriptor's call.
+
+        Returns
+        -------
+        numpy.ndarray
+            int64 of shape (offsets, levels, levels); for a stack, with N first.
+
+        Examples
+        --------
+        >>> fx.GLCM(levels=2, offsets=[(0, 1)]).matrix(np.array([[0, 255, 255]], np.uint8)).tolist()
+        [[[0, 1], [1, 2]]]
+        """
         return symmetric_counts(self, self._offsets, images, mask, value_range, threads)
 
     map = map_image

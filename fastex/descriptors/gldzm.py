@@ -13,12 +13,18 @@ class GLDZM(ZoneFamily):
     distance to a place outside the mask or the image, which is 1 at the edge. The sixteen columns are
     measures of all zones, such as the large distance emphasis, the mean of j².
 
-    `levels` is how many levels the range of values is cut into; they count from 1. With `ndim=3` it
-    describes volumes, where a voxel has 26 neighbours; a pixel has 8.
-
     Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
 
-    >>> descriptor = GLDZM()
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256. They count from 1.
+    ndim
+        2 for images, where a pixel has 8 neighbours; 3 for volumes, where a voxel has 26.
+
+    Examples
+    --------
+    >>> descriptor = fx.GLDZM()
     >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
     >>> round(float(row[descriptor.names.index("large_distance_emphasis")]), 3)
     2.5

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fastex.descriptors.directions import DIRECTIONS, POOLS
+from fastex.descriptors.directions import DIRECTIONS, POOLS, Pool
 from fastex.descriptors.families import Family, shared_measures
 from fastex.descriptors.parameters import choice
 from fastex_kernels import glrlm
@@ -15,20 +15,28 @@ class GLRLM(Family):
     A run is a longest line of one level i along a direction, and j is its length. The sixteen columns
     are measures of all runs, such as the long run emphasis, the mean of j².
 
-    `levels` is how many levels the range of values is cut into; they count from 1. `pool="mean"` averages
-    each measure over the directions, `"merged"` measures the runs of all directions together, and `None`
-    gives columns for each. With `ndim=3` it describes volumes, in 13 directions; images have 4.
-
     Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
 
-    >>> descriptor = GLRLM(pool=None)
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256. They count from 1.
+    pool
+        "mean" averages each measure over the directions, "merged" measures the runs of all directions
+        together, and None gives columns for each.
+    ndim
+        2 for images, which have 4 directions; 3 for volumes, which have 13.
+
+    Examples
+    --------
+    >>> descriptor = fx.GLRLM(pool=None)
     >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
     >>> round(float(row[descriptor.names.index("0_long_run_emphasis")]), 3)
     4.2
     """
 
     levels: int = 32
-    pool: str | None = "mean"
+    pool: Pool = "mean"
     ndim: int = 2
 
     _grid_kernel = glrlm.KERNEL

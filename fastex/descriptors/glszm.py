@@ -12,12 +12,18 @@ class GLSZM(ZoneFamily):
     A zone is a largest set of one level i that is joined through neighbours, and j is its size. The
     sixteen columns are measures of all zones, such as the large zone emphasis, the mean of j².
 
-    `levels` is how many levels the range of values is cut into; they count from 1. With `ndim=3` it
-    describes volumes, where a voxel has 26 neighbours; a pixel has 8.
-
     Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
 
-    >>> descriptor = GLSZM()
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256. They count from 1.
+    ndim
+        2 for images, where a pixel has 8 neighbours; 3 for volumes, where a voxel has 26.
+
+    Examples
+    --------
+    >>> descriptor = fx.GLSZM()
     >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
     >>> round(float(row[descriptor.names.index("large_zone_emphasis")]), 3)
     32.5

@@ -1,14 +1,17 @@
 """Local binary patterns."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import choice
 from fastex.descriptors.ring import RingDescriptor, riu2_names
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
+from fastex.inputs.ranges import ValueRange
 from fastex_kernels import lbp
 
 _MAX_LISTED_POINTS = 16
@@ -28,19 +31,50 @@ class LBP(RingDescriptor, Embeddable):
 
     Source: Ojala, Pietikäinen and Mäenpää, IEEE TPAMI 24(7), 2002.
 
-    >>> LBP(points=4)(np.zeros((8, 8), np.uint8)).tolist()
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: 4 to 32.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    mapping
+        One of the four above.
+
+    Examples
+    --------
+    >>> fx.LBP(points=4)(np.zeros((8, 8), np.uint8)).tolist()
     [0.0, 0.0, 0.0, 0.0, 1.0, 0.0]
     """
 
-    mapping: str = "riu2"
+    mapping: Literal["riu2", "u2", "ri", "none"] = "riu2"
 
     _kernel = lbp.KERNEL
 
     def _checked(self) -> dict[str, Any]:
         return super()._checked() | {"mapping": choice("mapping", self.mapping, lbp.MAPPINGS)}
 
-    def codes(self, image: Any, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
-        """Each centre's bin (for "ri", its least rotation) as uint32, without the `border`."""
+    def codes(
+        self, image: ImageLike, *, value_range: ValueRange = None, threads: int | None = None
+    ) -> NDArray[np.uint32]:
+        """Give each centre's bin; for the mapping "ri", its least rotation.
+
+        Parameters
+        ----------
+        image
+            One image.
+        value_range, threads
+            As in the descriptor's call.
+
+        Returns
+        -------
+        numpy.ndarray
+            uint32, smaller than the image by `border` on every side.
+
+        Examples
+        --------
+        >>> fx.LBP(points=4).codes(np.arange(9, dtype=np.uint8).reshape(3, 3)).tolist()  # East and south.
+        [[2]]
+        """
         return self._draw(lbp.DRAW, image, value_range, threads)
 
     def _names(self) -> Iterable[str]:

@@ -25,12 +25,17 @@ class LETRIST(Descriptor):
     a = (s·2 + [g > 2·mean g])·2 + [d > 2·mean d], where s is atan2(Lxx + Lyy, d) in three levels,
     and r, which is atan2(d, g) in five. The histograms are of (a₁, a₂), (a₂, a₄) and (r₁, r₂, r₄).
 
-    `shrink` is 1, 1.5 or 2. The image is first made that many times smaller by averaging areas, which
-    shows coarser structure and less noise. Rows and columns left over are dropped.
-
     Source: Song, Li, Meng, Wu and Cai, IEEE Trans. Circuits and Systems for Video Technology 28(7), 2018.
 
-    >>> LETRIST()(np.zeros((32, 32), np.uint8)).shape
+    Parameters
+    ----------
+    shrink
+        1, 1.5 or 2. The image is first made that many times smaller by averaging areas, which shows
+        coarser structure and less noise. Rows and columns left over are dropped.
+
+    Examples
+    --------
+    >>> fx.LETRIST()(np.zeros((32, 32), np.uint8)).shape
     (413,)
     """
 

@@ -18,7 +18,14 @@ class LocalExtrema(Descriptor):
 
     Source: Hafiane, Rosenberger and Laurent; see `LRS`.
 
-    >>> LocalExtrema()(np.array([[0, 9, 0, 9]] * 2, np.uint8)).tolist()
+    Parameters
+    ----------
+    threshold
+        The width of the clamp, in whole greys: 0 to 255.
+
+    Examples
+    --------
+    >>> fx.LocalExtrema()(np.array([[0, 9, 0, 9]] * 2, np.uint8)).tolist()
     [0.5, 0.0, 0.0, 0.0]
     """
 

@@ -17,7 +17,14 @@ class LocalHistogram(Descriptor):
 
     Source: Hafiane, Rosenberger and Laurent; see `LRS`.
 
-    >>> LocalHistogram(window=2)(np.full((2, 2), 127, np.uint8)).round(3).tolist()
+    Parameters
+    ----------
+    window
+        The windows' side in pixels: 2 to 256.
+
+    Examples
+    --------
+    >>> fx.LocalHistogram(window=2)(np.full((2, 2), 127, np.uint8)).round(3).tolist()
     [266.169, 3.142]
     """
 

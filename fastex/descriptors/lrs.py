@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.base import Embeddable
 from fastex.descriptors.parameters import several, whole
 from fastex.errors import FastexError
+from fastex.inputs.hints import ImageLike
+from fastex.inputs.ranges import ValueRange
 from fastex_kernels import lrs
 from fastex_kernels.loops.slabs import MAX_BORDER
 
@@ -23,7 +26,16 @@ class LRS(Embeddable):
     Source: Hafiane, Rosenberger and Laurent, "Comparative study of texture feature for rotation
     invariant recognition". The default distances are our reading.
 
-    >>> LRS(distances=1).codes(np.arange(9, dtype=np.uint8).reshape(3, 3)).tolist()  # Digits 2, 0, 0, 2.
+    Parameters
+    ----------
+    distances
+        How far away the neighbours lie, in pixels: one or several, each at most 64.
+    tolerance
+        The greatest difference that counts as equal, in whole greys: 0 to 255.
+
+    Examples
+    --------
+    >>> fx.LRS(distances=1).codes(np.arange(9, dtype=np.uint8).reshape(3, 3)).tolist()  # Digits 2, 0, 0, 2.
     [[56]]
     """
 
@@ -31,6 +43,10 @@ class LRS(Embeddable):
     tolerance: int = 0
 
     _kernel = lrs.KERNEL
+
+    if TYPE_CHECKING:  # It takes more spellings than it keeps.
+
+        def __init__(self, distances: int | Iterable[int] = ..., tolerance: int = ...) -> None: ...
 
     def _checked(self) -> dict[str, Any]:
         return {
@@ -42,15 +58,41 @@ class LRS(Embeddable):
 
     @property
     def border(self) -> int:
-        """How far the centres of the largest distance stay from the image's edges."""
+        """How far the centres of the largest distance stay from the image's edges.
+
+        Examples
+        --------
+        >>> fx.LRS().border
+        3
+        """
         return max(self.distances)
 
     @cached_property
     def min_size(self) -> tuple[int, int]:
         return 2 * self.border + 1, 2 * self.border + 1
 
-    def codes(self, image: Any, *, value_range: Any = None, threads: int | None = None) -> np.ndarray:
-        """Each centre's bin as uint32, without the `border`. It needs a single distance."""
+    def codes(
+        self, image: ImageLike, *, value_range: ValueRange = None, threads: int | None = None
+    ) -> NDArray[np.uint32]:
+        """Give each centre's bin. This needs a single distance.
+
+        Parameters
+        ----------
+        image
+            One image.
+        value_range, threads
+            As in the descriptor's call.
+
+        Returns
+        -------
+        numpy.ndarray
+            uint32, smaller than the image by `border` on every side.
+
+        Examples
+        --------
+        >>> fx.LRS(distances=2).codes(np.zeros((8, 8), np.uint8)).shape
+        (4, 4)
+        """
         if len(self.distances) > 1:
             raise FastexError(
                 f"codes need one distance, as in LRS(distances=1), and {self} has {len(self.distances)}"

@@ -16,7 +16,18 @@ class LTP(RingDescriptor):
 
     Source: Tan and Triggs, IEEE Trans. Image Processing 19(6), 2010.
 
-    >>> LTP(points=4)(np.array([[0, 9, 0], [0, 4, 0], [0, 0, 0]], np.uint8)).tolist()
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: 4 to 32.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    threshold
+        What a difference must reach, in greys: 0 to 255.
+
+    Examples
+    --------
+    >>> fx.LTP(points=4)(np.array([[0, 9, 0], [0, 4, 0], [0, 0, 0]], np.uint8)).tolist()
     [0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0, 0.0]
     """
 

@@ -1,8 +1,9 @@
 """`GLCM.map`: the measures in a window around every pixel of an array."""
 
-from typing import Any
+from typing import Any, TypeVar, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.descriptors.lazy_maps import map_lazily
 from fastex.descriptors.mapper import Mappable, Mapper
@@ -11,12 +12,30 @@ from fastex.errors import FastexError
 from fastex.inputs.arrays import aligned, as_array, as_image, one_image, without_fill
 from fastex.inputs.calls import axes_of
 from fastex.inputs.channels import Channels
+from fastex.inputs.hints import CallOptions, DaskOrXarray, ImageLike
 from fastex.inputs.images import ChannelAxis
 from fastex.inputs.layouts import Layout, layout_of
 from fastex.inputs.ranges import ValueRange
 from fastex.inputs.rule import make_rule
 
 _PLACING = ("crs", "transform", "res", "grid_mapping")  # The attributes that are as true of a map.
+Kept = TypeVar("Kept", bound=DaskOrXarray)
+
+
+@overload
+def map_image(  # type: ignore[overload-overlap]
+    self: Mappable, image: Kept, window: int, mask: ImageLike | None = None, **options: Unpack[CallOptions]
+) -> Kept: ...
+
+
+@overload
+def map_image(
+    self: Mappable,
+    image: ImageLike,
+    window: int,
+    mask: ImageLike | None = None,
+    **options: Unpack[CallOptions],
+) -> NDArray[np.float32]: ...
 
 
 def map_image(
@@ -35,16 +54,24 @@ def map_image(
 
     Parameters
     ----------
-    image : a NumPy or Dask array, or an xarray DataArray.
-    window : the window's side; odd, and at most 511. The image's edges, the mask and nodata cut it.
-    mask : non-zero inside. A pixel outside still has a value if its window holds a pair.
-    value_range, channels, channel_axis, nodata, threads : as in the descriptor's call.
+    image
+        A NumPy or Dask array, or an xarray DataArray.
+    window
+        The window's side: odd, and at most 511. The image's edges, the mask and nodata cut it.
+    mask
+        Non-zero inside. A pixel outside still has a value if its window holds a pair.
+    value_range, channels, channel_axis, nodata, threads
+        As in the descriptor's call.
 
     Returns
     -------
-    float32 of shape (H, W, F), with F bands for each channel. It is NaN where a window holds no pair, and
-    where the image has no data. A Dask array gives a lazy one, and a DataArray one with named bands.
+    array
+        float32 of shape (H, W, F), with F bands for each channel. It is NaN where a window holds no pair,
+        and where the image has no data. A Dask array gives a lazy one, and a DataArray one with named
+        bands.
 
+    Examples
+    --------
     >>> fx.GLCM(offsets=[(0, 1)], measures="contrast").map(np.array([[0, 2, 2]], np.uint8), 3).tolist()
     [[[4.0], [2.0], [0.0]]]
     """

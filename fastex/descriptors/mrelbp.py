@@ -21,7 +21,9 @@ class MRELBP(Descriptor):
 
     Source: Liu, Lao, Fieguth, Guo, Wang and Pietikäinen, IEEE Trans. Image Processing 25(3), 2016.
 
-    >>> MRELBP()(np.zeros((17, 17), np.uint8)).reshape(4, 200).sum(axis=1).tolist()
+    Examples
+    --------
+    >>> fx.MRELBP()(np.zeros((17, 17), np.uint8)).reshape(4, 200).sum(axis=1).tolist()
     [1.0, 1.0, 1.0, 1.0]
     """
 

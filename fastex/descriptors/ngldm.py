@@ -12,12 +12,18 @@ class NGLDM(Family):
     For a pixel of level i, j is 1 + its neighbours of the same level. The seventeen columns are measures
     of all pixels, such as the high dependence emphasis, the mean of j².
 
-    `levels` is how many levels the range of values is cut into; they count from 1. With `ndim=3` it
-    describes volumes, where a voxel has 26 neighbours; a pixel has 8.
-
     Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
 
-    >>> descriptor = NGLDM()
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256. They count from 1.
+    ndim
+        2 for images, where a pixel has 8 neighbours; 3 for volumes, where a voxel has 26.
+
+    Examples
+    --------
+    >>> descriptor = fx.NGLDM()
     >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
     >>> round(float(row[descriptor.names.index("high_dependence_emphasis")]), 3)
     15.222

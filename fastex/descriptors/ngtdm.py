@@ -14,12 +14,18 @@ class NGTDM(Family):
     the pixel's neighbours|. The columns are coarseness, 1 / Σ p·s, contrast, busyness, complexity
     and strength.
 
-    `levels` is how many levels the range of values is cut into; they count from 1. With `ndim=3` it
-    describes volumes, where a voxel has 26 neighbours; a pixel has 8.
-
     Source: the Image Biomarker Standardisation Initiative (Zwanenburg et al. 2020).
 
-    >>> descriptor = NGTDM()
+    Parameters
+    ----------
+    levels
+        How many levels the range is cut into: 2 to 256. They count from 1.
+    ndim
+        2 for images, where a pixel has 8 neighbours; 3 for volumes, where a voxel has 26.
+
+    Examples
+    --------
+    >>> descriptor = fx.NGTDM()
     >>> row = descriptor(np.array([[0, 0, 0], [0, 255, 0], [0, 0, 0]], np.uint8))
     >>> round(float(row[descriptor.names.index("coarseness")]), 3)
     0.016

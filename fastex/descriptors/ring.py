@@ -24,7 +24,13 @@ class RingDescriptor(Descriptor):
 
     @property
     def border(self) -> int:
-        """How far centres stay from the image's edges."""
+        """How far centres stay from the image's edges.
+
+        Examples
+        --------
+        >>> fx.LBP(radius=1.5).border
+        2
+        """
         return math.ceil(self.radius)
 
     @cached_property

@@ -18,7 +18,18 @@ class VAR(RingDescriptor):
 
     Source: Ojala, Pietikäinen and Mäenpää, IEEE TPAMI 24(7), 2002.
 
-    >>> VAR(bins=4)(np.full((8, 8), 7, np.uint8)).tolist()
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: 4 to 32.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    bins
+        The number of bins for the variance: at most 256.
+
+    Examples
+    --------
+    >>> fx.VAR(bins=4)(np.full((8, 8), 7, np.uint8)).tolist()
     [1.0, 0.0, 0.0, 0.0]
     """
 
@@ -43,7 +54,18 @@ class LBPVAR(VAR):
 
     Source: Ojala, Pietikäinen and Mäenpää, IEEE TPAMI 24(7), 2002.
 
-    >>> LBPVAR().names[LBPVAR()(np.zeros((8, 8), np.uint8)).argmax()]
+    Parameters
+    ----------
+    points
+        P, the number of samples on the ring: 4 to 32.
+    radius
+        The ring's radius in pixels: 1 to 64.
+    bins
+        The number of bins for the variance: at most 256.
+
+    Examples
+    --------
+    >>> fx.LBPVAR().names[fx.LBPVAR()(np.zeros((8, 8), np.uint8)).argmax()]
     'ones8_bin0'
     """
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from fastex.engine.threads import dispatch, slot_count
 from fastex.errors import FastexError
@@ -62,10 +63,28 @@ def _fill(
         out *= largest
 
 
-def chi_square(A: Any, B: Any = None, *, threads: int | None = None) -> np.ndarray:
-    """Σ (a − b)²/(a + b) for each row a of `A` and b of `B` (by default `A`), taking 0/0 as 0.
+def chi_square(
+    A: ArrayLike, B: ArrayLike | None = None, *, threads: int | None = None
+) -> NDArray[np.float64]:
+    """Give Σ (a − b)²/(a + b) for each row a of `A` and b of `B`, taking 0/0 as 0.
 
-    >>> chi_square([[1, 0]], [[1, 0], [0, 1]]).tolist()
+    Parameters
+    ----------
+    A
+        Histograms, one to a row: finite and not negative.
+    B
+        Histograms with as many columns; by default, `A`.
+    threads
+        How many cores to use; by default, all.
+
+    Returns
+    -------
+    numpy.ndarray
+        float64 of shape (len(A), len(B)).
+
+    Examples
+    --------
+    >>> fx.chi_square([[1, 0]], [[1, 0], [0, 1]]).tolist()
     [[0.0, 2.0]]
     """
     queries = _as_rows(A)

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from fastex.extraction.run import Run, check_label_count
 from fastex.inputs.arrays import open_images
 from fastex.inputs.calls import axes_of
 from fastex.inputs.channels import Channels
+from fastex.inputs.hints import DaskClient, ImageLike, OverlaysLike, PathLike, Sliceable, SourceLike
 from fastex.inputs.images import Axes, ChannelAxis
 from fastex.inputs.ranges import Remembered, ValueRange, check_range
 from fastex.inputs.rule import check_nodata
@@ -30,23 +31,23 @@ Descriptors = str | Descriptor | Iterable[str | Descriptor] | None
 
 
 def extract(
-    source: Any,
+    source: SourceLike,
     descriptors: Descriptors = None,
     *,
-    out: str | os.PathLike[str] | None = None,
-    labels: Any = None,
-    masks: Any = None,
-    regions: Any = None,
+    out: PathLike | None = None,
+    labels: Collection[object] | Sliceable | None = None,
+    masks: OverlaysLike | None = None,
+    regions: OverlaysLike | None = None,
     tile: int | tuple[int, int] | None = None,
     stride: int | tuple[int, int] | None = None,
     value_range: ValueRange | Remembered = None,
     channels: Channels = "luma",
     channel_axis: ChannelAxis = "auto",
     nodata: float | None = None,
-    root: str | os.PathLike[str] | None = None,
+    root: PathLike | None = None,
     threads: int | None = None,
     overwrite: bool = False,
-    client: Any = None,
+    client: DaskClient | None = None,
     progress: bool = False,
 ) -> Table:
     """Describe every image of a source.
@@ -56,33 +57,49 @@ def extract(
 
     Parameters
     ----------
-    source : a folder, glob, image file, list of paths, CSV manifest, Outex suite, `.npy`,
-        `file.h5:/dataset`, one array, a stack (anything with a shape and slicing), or a list or iterator
-        of arrays.
-    descriptors : descriptors, specs or presets; by default the preset "default", or for regions GLCM
-        and LBP.
-    out : an HDF5 file to write. The same call resumes it, and more descriptors are added to it; any
-        other call is refused without `overwrite`.
-    labels : a class name for each item, in place of those that the source brings.
-    masks, regions : masks, or label images for a row per label: a folder, one array for all, or one each.
-    tile, stride : one row for each whole tile, `stride` pixels apart (by default, side by side).
-    value_range : the stored values that span the levels: (lo, hi), the data set's percentiles such as
-        ("2%", "98%"), "auto" for its extremes, "each" for each row's, or a dict with one for each channel.
-    channels : "luma" mixes colour. "each", or names or indices, give each channel its own columns.
-    channel_axis : the axis of an array's channels, or None if there is none.
-    nodata : a value that lies outside the mask, beside what a file declares.
-    root : the folder that ids and labels are relative to.
-    threads : how many cores to use; by default, all.
-    client : a `dask.distributed.Client` to compute on.
-    progress : whether to show a progress bar.
+    source
+        A folder, glob, image file, list of paths, CSV manifest, Outex suite, `.npy`, `file.h5:/dataset`,
+        one array, a stack (anything with a shape and slicing), or a list or iterator of arrays.
+    descriptors
+        Descriptors, specs or presets; by default the preset "default", or for regions GLCM and LBP.
+    out
+        An HDF5 file to write. The same call resumes it, and more descriptors are added to it.
+    labels
+        A class name for each item, in place of those that the source brings.
+    masks, regions
+        Masks, or label images for a row per label: a folder, one file or array for all, or one each.
+    tile, stride
+        One row for each whole tile, `stride` pixels apart (by default, side by side). Each is a number or
+        (rows, columns).
+    value_range
+        The stored values that span the levels: (lo, hi), the data set's percentiles such as ("2%",
+        "98%"), "auto" for its extremes, "each" for each row's own, "dtype" for the type's, or a dict with
+        one for each channel. By default it is the type's, if that suits the images.
+    channels
+        "luma" mixes colour. "each", or names or indices from 0, give each channel its own columns.
+    channel_axis
+        The axis of an array's channels, or None if there is none.
+    nodata
+        A value that lies outside the mask, beside what a file declares.
+    root
+        The folder that ids and labels are relative to.
+    threads
+        How many cores to use; by default, all.
+    overwrite
+        Whether to replace an `out` that another call wrote, which is otherwise refused.
+    client
+        A `dask.distributed.Client` to compute on.
+    progress
+        Whether to show a progress bar.
 
     Returns
     -------
-    A `Table` with a row for each image, plane, tile or region.
+    Table
+        A row for each image, plane, tile or region.
 
     Examples
     --------
-    >>> extract(np.zeros((3, 64, 64), np.uint8), "lbp", tile=32).values.shape
+    >>> fx.extract(np.zeros((3, 64, 64), np.uint8), "lbp", tile=32).values.shape
     (12, 10)
     """
     thread_count(threads)  # refuses a bad number before anything is read
@@ -112,8 +129,8 @@ def extract(
             "descriptors": [(descriptor.full_spec, descriptor.definition) for descriptor in chosen],
             **settings,
             "labels": None if labels is None else array_state(opened.catalogue.labels),
-            "mask files": os.path.realpath(masks) if is_path(masks) else None,
-            "label images": os.path.realpath(regions) if is_path(regions) else None,
+            "mask files": _real_path(masks),
+            "label images": _real_path(regions),
         }
         table = run.to_file(os.path.expanduser(out), request, overwrite)
     for message in _doubts(table, opened):
@@ -122,8 +139,8 @@ def extract(
 
 
 def regions(
-    image: Any,
-    label_image: Any,
+    image: ImageLike,
+    label_image: ImageLike,
     descriptors: Descriptors = None,
     *,
     value_range: ValueRange = None,
@@ -136,19 +153,24 @@ def regions(
 
     Parameters
     ----------
-    image : an array. 2-D descriptors take a volume slice by slice.
-    label_image : whole numbers of the image's size, with 0 as background.
-    descriptors : descriptors, specs or presets; by default GLCM and LBP.
-    value_range, channels, channel_axis, nodata, threads : as for `extract`.
+    image
+        An array. 2-D descriptors take a volume slice by slice, along its first axis.
+    label_image
+        Whole numbers of the image's size, with 0 as background.
+    descriptors
+        Descriptors, specs or presets; by default GLCM and LBP.
+    value_range, channels, channel_axis, nodata, threads
+        As for `extract`.
 
     Returns
     -------
-    A `Table` with a row for each non-zero label, rising. `table.meta` has each row's `region`, `pixels`,
-    `top` and `left`. Too small a region has NaN.
+    Table
+        A row for each non-zero label, rising. Its `meta` has each row's `region`, `pixels`, `top` and
+        `left`. Too small a region has NaN.
 
     Examples
     --------
-    >>> regions(np.zeros((8, 8), np.uint8), np.tri(8, dtype=int) * 7, "lbp").meta["pixels"].tolist()
+    >>> fx.regions(np.zeros((8, 8), np.uint8), np.tri(8, dtype=int) * 7, "lbp").meta["pixels"].tolist()
     [36]
     """
     chosen = resolve(REGION_DESCRIPTORS if descriptors is None else descriptors)
@@ -171,6 +193,10 @@ def axes_for(descriptors: tuple[Descriptor, ...], channel_axis: Any, channels: A
             f"{by_axes[3]} gives a row per volume and {by_axes[2]} one per slice: extract them apart"
         )
     return axes_of(next(iter(by_axes)), channel_axis, channels)
+
+
+def _real_path(overlays: Any) -> str | None:
+    return os.path.realpath(overlays) if is_path(overlays) else None
 
 
 def _doubts(table: Table, source: Source) -> Iterator[str]:

@@ -26,14 +26,23 @@ class FusedNeighbors(HistogramNeighbors):
 
     Parameters
     ----------
-    blocks : which columns belong together, as `table.blocks` gives them; other columns are ignored.
-        By default, those of the preset "default", for any number of channels. Rows of another width
-        are then one block.
-    threads : how many threads BLAS may use; by default, as many as it is set to.
+    blocks
+        Which columns belong together, as `table.blocks` gives them; other columns are ignored. By
+        default, those of the preset "default", for any number of channels. Rows of another width are then
+        one block.
+    threads
+        How many threads BLAS may use; by default, as many as it is set to.
+
+    Attributes
+    ----------
+    classes_
+        After `fit`, the labels, sorted.
+    blocks_
+        After `fit`, the blocks in use.
 
     Examples
     --------
-    >>> FusedNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"]).predict([[0.7, 0.3]]).tolist()
+    >>> fx.FusedNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"]).predict([[0.7, 0.3]]).tolist()
     ['silk']
     """
 
@@ -44,7 +53,26 @@ class FusedNeighbors(HistogramNeighbors):
         self.threads = threads
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn each block's whitening from the rows `X` and their labels `y`, and keep the rows."""
+        """Learn each block's whitening, and keep the training rows and their labels.
+
+        Parameters
+        ----------
+        X
+            The training rows: histograms, finite and not negative.
+        y
+            A label for each row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> model = fx.FusedNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"])
+        >>> model.classes_.tolist()
+        ['silk', 'wool']
+        """
         references = self._training_rows(X, y)
         width = references.shape[1]
         self.blocks_ = _default_blocks(width) if self.blocks is None else _checked(self.blocks, width)
@@ -53,7 +81,24 @@ class FusedNeighbors(HistogramNeighbors):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class of the nearest training row, for each row of `X`."""
+        """Give each row the class of the nearest training row.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns that `fit` was given.
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each row.
+
+        Examples
+        --------
+        >>> model = fx.FusedNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"])
+        >>> model.predict([[0.1, 0.9]]).tolist()
+        ['wool']
+        """
         nearest = self.kneighbors(X, 1, return_distance=False)[:, 0]
         return self.classes_[self.codes_[nearest]]
 

@@ -1,7 +1,7 @@
 """Nearest neighbours among histograms, as scikit-learn classifiers."""
 
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,22 +21,36 @@ class HistogramNeighbors(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
     codes_: np.ndarray  # each reference's place in classes_
 
+    @overload
+    def kneighbors(
+        self, X: ArrayLike, n_neighbors: int | None = None, return_distance: Literal[True] = True
+    ) -> tuple[np.ndarray, np.ndarray]: ...
+
+    @overload
+    def kneighbors(
+        self, X: ArrayLike, n_neighbors: int | None = None, *, return_distance: Literal[False]
+    ) -> np.ndarray: ...
+
     def kneighbors(self, X: ArrayLike, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """Find the training rows nearest to each row of `X`.
 
         Parameters
         ----------
-        X : rows with the columns that `fit` was given.
-        n_neighbors : how many to find; by default, as many as give a label.
-        return_distance : if false, only the indices are returned.
+        X
+            Rows with the columns that `fit` was given.
+        n_neighbors
+            How many to find; by default, as many as give a label.
+        return_distance
+            If false, only the indices are returned.
 
         Returns
         -------
-        distances, indices : each (len(X), n_neighbors), nearest first. Indices count the training rows.
+        distances, indices : numpy.ndarray
+            Each of shape (len(X), n_neighbors), nearest first. Indices count the training rows.
 
         Examples
         --------
-        >>> model = ChiSquareNeighbors().fit([[1, 0], [0, 1]], ["silk", "wool"])
+        >>> model = fx.ChiSquareNeighbors().fit([[1, 0], [0, 1]], ["silk", "wool"])
         >>> [found.tolist() for found in model.kneighbors([[0, 1]], 2)]
         [[[0.0, 2.0]], [[1, 0]]]
         """
@@ -81,12 +95,19 @@ class ChiSquareNeighbors(HistogramNeighbors):
 
     Parameters
     ----------
-    n_neighbors : how many training rows vote.
-    threads : how many threads search; by default, all that the process may use.
+    n_neighbors
+        How many training rows vote.
+    threads
+        How many cores to use; by default, all.
+
+    Attributes
+    ----------
+    classes_
+        After `fit`, the labels, sorted.
 
     Examples
     --------
-    >>> ChiSquareNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"]).predict([[0.7, 0.3]]).tolist()
+    >>> fx.ChiSquareNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"]).predict([[0.7, 0.3]]).tolist()
     ['silk']
     """
 
@@ -97,7 +118,26 @@ class ChiSquareNeighbors(HistogramNeighbors):
         self.threads = threads
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the training rows and their labels."""
+        """Keep the training rows and their labels.
+
+        Parameters
+        ----------
+        X
+            The training rows: histograms, finite and not negative.
+        y
+            A label for each row.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> model = fx.ChiSquareNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"])
+        >>> model.classes_.tolist()
+        ['silk', 'wool']
+        """
         references = self._training_rows(X, y)
         self._check(references)
         self._checked_count(self.n_neighbors)
@@ -105,14 +145,48 @@ class ChiSquareNeighbors(HistogramNeighbors):
         return self
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        """Each class's share of the vote: one row per query, one column per entry of `classes_`."""
+        """Give each class's share of the vote.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns that `fit` was given.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each of `X`, with a column for each entry of `classes_`.
+
+        Examples
+        --------
+        >>> model = fx.ChiSquareNeighbors(2).fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"])
+        >>> model.predict_proba([[0.1, 0.9]]).tolist()
+        [[0.5, 0.5]]
+        """
         voters = self._neighbor_codes(X)
         votes = np.zeros((len(voters), len(self.classes_)))
         np.add.at(votes, (np.arange(len(voters))[:, None], voters), 1)
         return votes / self.n_neighbors
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class with most votes, for each row."""
+        """Give each row the class with most votes.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns that `fit` was given.
+
+        Returns
+        -------
+        numpy.ndarray
+            A label for each row.
+
+        Examples
+        --------
+        >>> model = fx.ChiSquareNeighbors().fit([[0.9, 0.1], [0.2, 0.8]], ["silk", "wool"])
+        >>> model.predict([[0.1, 0.9]]).tolist()
+        ['wool']
+        """
         winners = mode(self._neighbor_codes(X), axis=1).mode
         return self.classes_[winners]
 

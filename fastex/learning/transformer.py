@@ -1,5 +1,6 @@
 """Texture descriptors as a scikit-learn transformer."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +14,14 @@ from fastex.extraction import extract
 from fastex.extraction.calls import Descriptors, axes_for
 from fastex.extraction.job import rule_of
 from fastex.inputs.channels import Channels
+from fastex.inputs.hints import ImageLike, PathLike, Sliceable
 from fastex.inputs.images import ChannelAxis
 from fastex.inputs.ranges import Remembered, ValueRange
 from fastex.inputs.sources.opening import is_path, open_source
 from fastex.storing import Table
 from fastex.wording import first_few
+
+ImagesOrPaths = Sliceable | Collection[ImageLike | PathLike]
 
 
 class TextureFeatures(TransformerMixin, BaseEstimator):
@@ -28,15 +32,26 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    descriptors : descriptors, specs or presets, as for `extract`; by default the preset "default".
-    value_range : as for `extract`. "auto" and percentiles are taken from the training images, and
-        `transform` keeps them.
-    channels, channel_axis, nodata : as for `extract`.
-    threads : how many cores to use; by default, all that the process may.
+    descriptors
+        Descriptors, specs or presets, as for `extract`; by default the preset "default".
+    value_range
+        As for `extract`. "auto" and percentiles are taken from the training images, and `transform` keeps
+        them.
+    channels, channel_axis, nodata, threads
+        As for `extract`.
+
+    Attributes
+    ----------
+    descriptors_
+        After `fit`, the descriptors as objects.
+    value_range_
+        After `fit`, the range, with "auto" and percentiles as numbers.
+    types_
+        After `fit`, the stored types of the training images.
 
     Examples
     --------
-    >>> TextureFeatures(["lbp", "lrs"]).fit_transform(np.zeros((5, 32, 32), np.uint8)).shape
+    >>> fx.TextureFeatures(["lbp", "lrs"]).fit_transform(np.zeros((5, 32, 32), np.uint8)).shape
     (5, 253)
     """
 
@@ -62,8 +77,26 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         self.nodata = nodata
         self.threads = threads
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Settle the descriptors, the range and the columns, and note the data's type."""
+    def fit(self, X: ImagesOrPaths, y: object = None) -> Self:
+        """Settle the descriptors, the range and the columns, and note the data's type.
+
+        Parameters
+        ----------
+        X
+            The training images, or their paths.
+        y
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        >>> fx.TextureFeatures("lbp", value_range="auto").fit([np.arange(64).reshape(8, 8)]).value_range_
+        (0.0, 63.0)
+        """
         descriptors = resolve(self.descriptors)
         source = open_source(_images(X), axes=axes_for(descriptors, self.channel_axis, self.channels))
         rule = rule_of(source, self.value_range, self.nodata, self.threads)
@@ -71,14 +104,49 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
         self.names_ = tuple(f"{d!r}:{name}" for d in descriptors for name in rule.columns(d.names))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """As `fit` and then `transform`, but it notes the type of every file, where `fit` opens a few."""
+    def fit_transform(self, X: ImagesOrPaths, y: object = None) -> np.ndarray:
+        """As `fit` and then `transform`, but it notes the type of every file, where `fit` opens a few.
+
+        Parameters
+        ----------
+        X
+            The training images, or their paths.
+        y
+            Ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            float64, with a row for each image.
+
+        Examples
+        --------
+        >>> fx.TextureFeatures("lbp").fit_transform(np.zeros((5, 8, 8), np.uint8)).shape
+        (5, 10)
+        """
         table = self.fit(X)._table(X, ())
         self.types_ = table.types
         return table.values
 
-    def transform(self, X: Any) -> np.ndarray:
-        """The features, (N, F) float64."""
+    def transform(self, X: ImagesOrPaths) -> np.ndarray:
+        """Describe images as the training images were described.
+
+        Parameters
+        ----------
+        X
+            Images, or their paths.
+
+        Returns
+        -------
+        numpy.ndarray
+            float64, with a row for each image.
+
+        Examples
+        --------
+        >>> features = fx.TextureFeatures("lbp").fit(np.zeros((5, 8, 8), np.uint8))
+        >>> features.transform([np.zeros((20, 30), np.uint8)]).shape
+        (1, 10)
+        """
         check_is_fitted(self)
         return self._table(X, () if self.value_range_ == "dtype" else self.types_).values
 
@@ -112,8 +180,25 @@ class TextureFeatures(TransformerMixin, BaseEstimator):
             )
         return table
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The column names, each as "spec:name"."""
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """Name the columns.
+
+        Parameters
+        ----------
+        input_features
+            Ignored.
+
+        Returns
+        -------
+        numpy.ndarray
+            Each as "spec:name", or "spec:channel:name".
+
+        Examples
+        --------
+        >>> features = fx.TextureFeatures("lbp").fit(np.zeros((5, 8, 8), np.uint8))
+        >>> features.get_feature_names_out()[0]
+        'LBP():ones0'
+        """
         check_is_fitted(self)
         return np.array(self.names_, dtype=object)
 

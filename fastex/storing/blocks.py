@@ -8,12 +8,19 @@ from typing import NamedTuple
 class Block(NamedTuple):
     """One descriptor's columns for one channel.
 
-    spec: the descriptor's short spec.
-    channel: the channel's name; None unless channels were measured separately.
-    columns: where the block lies in `table.values`.
-    is_histogram: whether the columns suit the chi-square distance.
+    Attributes
+    ----------
+    spec
+        The descriptor's short spec.
+    channel
+        The channel's name; None unless channels were measured separately.
+    columns
+        Where the block lies in `table.values`.
+    is_histogram
+        Whether the columns suit the chi-square distance.
 
-    >>> import numpy as np, fastex as fx
+    Examples
+    --------
     >>> fx.extract(np.zeros((8, 8), np.uint8), "lbp").blocks
     (Block(spec='LBP()', channel=None, columns=slice(0, 10, None), is_histogram=True),)
     """

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastex.errors import FastexError, import_extra
 from fastex.storing.blocks import Block, find_blocks
@@ -18,17 +19,25 @@ from fastex.storing.stores import FileStore, Store, decode, parts_of
 from fastex.wording import counted, printable
 
 if TYPE_CHECKING:
+    import pandas
+
     from fastex.descriptors import Descriptor
+
+Rows = int | np.integer | slice | list[int] | list[bool] | np.ndarray
 
 _SHOWN = 5
 
 
 class Table:
-    """Features, one row for each image, page, tile or region. A loaded table reads only what is asked for.
+    """Features, one row for each image, page, tile or region.
 
-    `table["lbp"]` and `table[fx.LBP()]` give one descriptor's columns, `table[10:20]` some rows of all, and
-    `table["lbp", 10:20]` some rows of one. A bare name means the only descriptor of its kind, or else the
-    one with the defaults. One of `names` gives that column, and rows may be a list or booleans too.
+    `extract`, `regions` and `load` give one. A loaded table reads only what is asked for.
+
+    Examples
+    --------
+    >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+    >>> len(table), table.values.shape
+    (2, (2, 10))
     """
 
     def __init__(self, store: Store) -> None:
@@ -37,7 +46,29 @@ class Table:
     def __len__(self) -> int:
         return self._store.shapes["ids"][0][0]
 
-    def __getitem__(self, key: Any) -> np.ndarray:
+    def __getitem__(
+        self, key: "str | Descriptor | Rows | tuple[str | Descriptor, Rows]"
+    ) -> NDArray[np.float64]:
+        """Read one descriptor or column, some rows, or both.
+
+        Parameters
+        ----------
+        key
+            A descriptor, its spec or one of `names`; rows, as a number, a slice, a list or booleans; or
+            (descriptor, rows). A bare name means the only descriptor of its kind, or else the one with
+            the defaults.
+
+        Returns
+        -------
+        numpy.ndarray
+            The features, as float64.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table["lbp"].shape, table[:1].shape, table[fx.LBP(), 0].shape
+        ((2, 10), (1, 10), (10,))
+        """
         if isinstance(key, slice | int | np.integer | list | np.ndarray):
             blocks = [self[spec, key] for spec in self.specs]
             return blocks[0] if len(blocks) == 1 else np.concatenate(blocks, axis=-1)
@@ -70,12 +101,26 @@ class Table:
 
     @cached_property
     def specs(self) -> tuple[str, ...]:
-        """The short spec of each descriptor, in column order."""
+        """The short spec of each descriptor, in column order.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.specs
+        ('LBP()',)
+        """
         return tuple(self._text("descriptors").tolist())
 
     @cached_property
     def descriptors(self) -> tuple["Descriptor", ...]:
-        """The descriptors, if this version of fastex still defines them as the one that wrote the table."""
+        """The descriptors, if this version of fastex still defines them as the one that wrote the table.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.descriptors[0].points
+        8
+        """
         found = []
         for spec in self.specs:
             stored = self._store.attributes[f"features/{spec}"]
@@ -89,7 +134,14 @@ class Table:
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        """Where each descriptor's columns for each channel lie in `values`."""
+        """Where each descriptor's columns for each channel lie in `values`.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.blocks[0].columns
+        slice(0, 10, None)
+        """
         return find_blocks(
             (spec, self._text(f"columns/{spec}").tolist(), self._parse(spec).is_histogram)
             for spec in self.specs
@@ -97,50 +149,123 @@ class Table:
 
     @cached_property
     def values(self) -> np.ndarray:
+        """All features, as float64 of shape (rows, columns). A failed row is NaN.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.values.shape
+        (2, 10)
+        """
         return self[:]
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """The name of each column of `values`: "spec:name", or "spec:channel:name".
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.names[0]
+        'LBP():ones0'
+        """
         return tuple(f"{spec}:{name}" for spec in self.specs for name in self._text(f"columns/{spec}"))
 
     @cached_property
     def ids(self) -> np.ndarray:
+        """Each row's unique name: its file or its number in a stack, and then its place in that.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.ids.tolist()
+        ['0', '1']
+        """
         return self._text("ids")
 
     @cached_property
     def labels(self) -> np.ndarray | None:
-        """Class names, "" for a row without one; None if no row has one."""
+        """Class names, "" for a row without one; None if no row has one.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", labels=["silk", "wool"])
+        >>> table.labels.tolist()
+        ['silk', 'wool']
+        """
         return self._text("labels") if self._has_labels() else None
 
     @cached_property
     def meta(self) -> dict[str, np.ndarray]:
-        """Each row's source and its place there, then a manifest's other columns as text."""
+        """Each row's source and its place there, then a manifest's other columns as text.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", tile=(8, 4))
+        >>> table.meta["left"].tolist()
+        [0, 4, 0, 4]
+        """
         return self._meta(slice(None))
 
     @cached_property
     def splits(self) -> dict[str, np.ndarray]:
-        """For each problem, a row's role: 0 unused, 1 train, 2 test."""
+        """For each problem, a row's role: 0 unused, 1 train, 2 test.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.splits  # Only a manifest, an Outex suite or train and test folders give any.
+        {}
+        """
         names = sorted(name for name in self._store.shapes if name.startswith("splits/"))
         return {name.removeprefix("splits/"): self._store.read(name) for name in names}
 
     @cached_property
     def failed(self) -> np.ndarray:
+        """Whether each row could not be computed. `errors` says why.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.values[~table.failed].shape
+        (2, 10)
+        """
         return self._store.read("failed")
 
     @cached_property
     def errors(self) -> dict[str, str]:
-        """The reason for each failed row, by id."""
+        """The reason for each failed row, by id.
+
+        Examples
+        --------
+        >>> list(fx.extract(iter([np.zeros((8, 8)), np.zeros((1, 1))]), "lbp").errors)
+        ['1']
+        """
         ids = decode(self._store.read("ids", self._store.read("errors/rows")))
         return dict(zip(ids.tolist(), self._text("errors/reasons").tolist(), strict=True))
 
     @cached_property
     def cautions(self) -> Cautions:
-        """By id, why a row's values may mislead, as from an unsuited range. Its length costs no reading."""
+        """By id, why a row's values may mislead, as from an unsuited range. Its length costs no reading.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> len(table.cautions)
+        0
+        """
         return Cautions(self._store)
 
     @property
     def types(self) -> tuple[str, ...]:
-        """NumPy's names for the stored types of the rows that did not fail; empty if they are not known."""
+        """NumPy's names for the stored types of the rows that did not fail; empty if they are not known.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.types
+        ('uint8',)
+        """
         if (stored := self._store.attributes["/"].get("types")) is not None:
             return tuple(json.loads(stored))
         # Format 1 tells only whether uint16 was seen where no range was given; all else was on uint8's scale.
@@ -149,32 +274,77 @@ class Table:
 
     @property
     def unseen(self) -> float:
-        """The share of the images' pixels that lie in no tile; 0 without tiles, or if it is not known."""
+        """The share of the images' pixels that lie in no tile; 0 without tiles, or if it is not known.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", tile=(8, 6))
+        >>> table.unseen
+        0.25
+        """
         return float(self._store.attributes["/"].get("unseen", 0))
 
     @property
     def incomplete(self) -> dict[str, int]:
-        """For each descriptor, the rows that did not fail but hold NaN, having too little to count."""
+        """For each descriptor, the rows that did not fail but hold NaN, having too little to count.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", masks=np.eye(8))
+        >>> table.incomplete
+        {'LBP()': 2}
+        """
         return dict(zip(self.specs, self._store.read("run/incomplete").tolist(), strict=True))
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The keywords of `extract` that repeat the input handling, and the flags masked and regions."""
+        """The keywords of `extract` that repeat the input handling, and the flags masked and regions.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", tile=4)
+        >>> table.settings["tile"]
+        (4, 4)
+        """
         stored = json.loads(self._store.attributes["/"]["settings"])
         return {key: value if key == "channels" else _with_tuples(value) for key, value in stored.items()}
 
     def about(self, rows: slice = slice(None)) -> dict[str, np.ndarray]:
-        """Return the id, any label and the meta columns of some rows, reading no others.
+        """Read what some rows are, and no others.
 
-        >>> import numpy as np, fastex as fx
-        >>> fx.extract(np.zeros((9, 8, 8), np.uint8), "lbp").about(slice(2))
-        {'id': array(['0', '1'], dtype='<U1'), 'source': array(['0', '1'], dtype='<U1')}
+        Parameters
+        ----------
+        rows
+            Which rows; by default, all.
+
+        Returns
+        -------
+        dict
+            An array for the id, for any label, and for each column of `meta`.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.about(slice(1))["id"].tolist()
+        ['0']
         """
         labels = {"label": self._text("labels", rows)} if self._has_labels() else {}
         return {"id": self._text("ids", rows), **labels, **self._meta(rows)}
 
-    def to_pandas(self) -> Any:
-        """Return a data frame indexed by id: the label, the meta columns, then the features."""
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Make a data frame. This needs the `pandas` extra.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by id, with the label, the columns of `meta`, and then the features.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.to_pandas()["LBP():ones8"].tolist()
+        [1.0, 1.0]
+        """
         pandas = import_extra("pandas", "pandas")
         about = self.about()
         index = pandas.Index(about.pop("id"), name="id")
@@ -182,7 +352,19 @@ class Table:
         return pandas.concat(frames, axis=1)
 
     def facts(self) -> dict[str, str]:
-        """Describe the table in a few lines, by topic."""
+        """Describe the table in a few lines, as `fastex info` does.
+
+        Returns
+        -------
+        dict
+            A line of text for each topic that applies.
+
+        Examples
+        --------
+        >>> table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp")
+        >>> table.facts()["size"]
+        '2 rows × 10 columns'
+        """
         root = self._store.attributes["/"]
         widths = {spec: self._store.shapes[f"features/{spec}"][0][1] for spec in self.specs}
         classes, failures = self._classes(), self._store.shapes["errors/rows"][0][0]
@@ -299,7 +481,26 @@ def specs_named(specs: tuple[str, ...], name: str) -> list[str]:
 
 
 def load(path: str | os.PathLike[str]) -> Table:
-    """Open a feature file. Values are read when they are asked for."""
+    """Open a feature file.
+
+    Parameters
+    ----------
+    path
+        A file that `extract` wrote, in this or an earlier release.
+
+    Returns
+    -------
+    Table
+        Its values are read when they are asked for.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     table = fx.extract(np.zeros((2, 8, 8), np.uint8), "lbp", out=f"{folder}/features.h5")
+    ...     fx.load(f"{folder}/features.h5")["lbp"].shape
+    (2, 10)
+    """
     path = os.path.expanduser(path)
     if not os.path.exists(path) and (progress := Journal(path).progress()):
         raise FastexError(
