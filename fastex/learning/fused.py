@@ -52,7 +52,7 @@ class FusedNeighbors(HistogramNeighbors):
         self.blocks = blocks
         self.threads = threads
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None) -> Self:
         """Learn each block's whitening, and keep the training rows and their labels.
 
         Parameters

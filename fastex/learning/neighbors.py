@@ -61,7 +61,7 @@ class HistogramNeighbors(ClassifierMixin, BaseEstimator):
         distances, indices = self._nearest(queries, k)
         return (distances, indices) if return_distance else indices
 
-    def _training_rows(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
+    def _training_rows(self, X: ArrayLike, y: ArrayLike | None) -> np.ndarray:
         references, labels = validate_data(self, X, y, dtype=np.float64, order="C", ensure_all_finite=False)
         check_classification_targets(labels)
         self.classes_, self.codes_ = np.unique(labels, return_inverse=True)
@@ -117,7 +117,7 @@ class ChiSquareNeighbors(HistogramNeighbors):
         self.n_neighbors = n_neighbors
         self.threads = threads
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None) -> Self:
         """Keep the training rows and their labels.
 
         Parameters

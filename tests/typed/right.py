@@ -30,7 +30,7 @@ def main() -> None:
     assert_type(fx.regions(colour, image // 128, glcm, channels=["R", "G"], value_range=ranges), fx.Table)
     table = fx.extract([image, image.T], ["lbp", glcm], labels=[1, 2], out=Path("a.h5"), value_range="auto")
     rows = fx.load("a.h5")["lbp", :2]
-    distances, _ = fx.ChiSquareNeighbors().fit(rows, table.ids).kneighbors(rows)
+    distances, _ = fx.ChiSquareNeighbors().fit(rows, table.labels).kneighbors(rows)
     assert_type(distances, np.ndarray)
     assert_type(fx.TextureFeatures("lbp").fit([image]).transform(image[None]), np.ndarray)
     assert_type(graycoprops(graycomatrix(image, [1], np.arange(2) * np.pi / 2)), np.ndarray)
