@@ -66,11 +66,14 @@ def extract(
         An HDF5 file to write. The same call resumes it, and more descriptors are added to it.
     labels
         A class name for each item, in place of those that the source brings.
-    masks, regions
-        Masks, or label images for a row per label: a folder, one file or array for all, or one each.
-    tile, stride
-        One row for each whole tile, `stride` pixels apart (by default, side by side). Each is a number or
-        (rows, columns).
+    masks
+        Non-zero inside: a folder, one file or array for all images, or one each.
+    regions
+        Label images, given likewise, for a row per non-zero label.
+    tile
+        A side in pixels or (rows, columns), for a row per whole tile.
+    stride
+        The step between tiles, given likewise; by default they lie side by side.
     value_range
         The stored values that span the levels: (lo, hi), the data set's percentiles such as ("2%",
         "98%"), "auto" for its extremes, "each" for each row's own, "dtype" for the type's, or a dict with

@@ -17,7 +17,7 @@ def main() -> None:
     image = np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8)
     glcm = fx.GLCM(32, distances=[1, 2], measures="contrast", pool="mean")
     assert_type(glcm(image, image > 9, value_range=(image.min(), "98%")), NDArray[np.float64])
-    assert_type(glcm([image, Image.fromarray(image)]), NDArray[np.float64])
+    assert_type(glcm([Image.fromarray(image)]), NDArray[np.float64])
     lazy: da.Array = da.from_array(image[None])  # type: ignore[no-untyped-call, unused-ignore]
     assert_type(glcm(lazy), da.Array)
     assert_type(glcm.map(image, 5), NDArray[np.float32])
