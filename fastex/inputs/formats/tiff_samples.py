@@ -2,6 +2,7 @@
 
 import html
 import re
+from typing import cast
 
 import numpy as np
 from tifffile import PHOTOMETRIC, TiffPage
@@ -114,7 +115,7 @@ class Samples:
             shown = through_palette(values[0], self.palette, self._purpose)
             return shown._replace(valid=valid)
         if self._mode:
-            valid = valid if valid is None else valid.all(axis=0, keepdims=True)
+            valid = valid if valid is None else cast(np.ndarray, valid.all(axis=0, keepdims=True))
             return Plane(as_rgb(self._mode, values), valid, True)
         if self._inverted:
             values = values ^ values.dtype.type(2**bits - 1) if values.dtype.kind == "u" else ~values
