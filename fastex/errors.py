@@ -1,5 +1,6 @@
 """The errors and warnings that fastex raises on purpose."""
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -34,7 +35,7 @@ class FastexWarning(UserWarning):
 def warn(message: str) -> None:
     """Give a `FastexWarning` at the line that called into fastex."""
     package, frame, level = os.path.dirname(__file__) + os.sep, inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(package):
+    while frame and frame.f_code.co_filename.startswith((package, contextlib.__file__)):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, FastexWarning, stacklevel=level)
 

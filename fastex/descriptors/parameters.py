@@ -12,29 +12,33 @@ from fastex.errors import FastexError
 Item = TypeVar("Item")
 
 
+def _brief(value: Any) -> str:
+    return f"an array of shape {value.shape}" if isinstance(value, np.ndarray) and value.ndim else repr(value)
+
+
 def number(name: str, value: Any, low: float, high: float) -> float:
     """A number in a closed range; an int if it is whole."""
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= value <= high:  # type: ignore[operator]
-        raise FastexError(f"{name} must be a number from {low} to {high}, not {value!r}")
+        raise FastexError(f"{name} must be a number from {low} to {high}, not {_brief(value)}")
     return int(float(value)) if float(value).is_integer() else float(value)
 
 
 def whole(name: str, value: Any, low: int, high: int) -> int:
     """A whole number in a closed range."""
     if not isinstance(checked := number(name, value, low, high), int):
-        raise FastexError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
+        raise FastexError(f"{name} must be a whole number from {low} to {high}, not {_brief(value)}")
     return checked
 
 
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise FastexError(f"{name} must be True or False, not {value!r}")
+        raise FastexError(f"{name} must be True or False, not {_brief(value)}")
     return bool(value)
 
 
 def choice(name: str, value: Any, choices: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in choices:
-        raise FastexError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        raise FastexError(f"{name} must be one of {', '.join(choices)}, not {_brief(value)}")
     return str(value)
 
 

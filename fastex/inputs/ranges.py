@@ -20,7 +20,7 @@ OneRange = (
     | Literal["auto", "dtype", "each"]
     | None
 )
-ValueRange = OneRange | Mapping[str, OneRange] | Mapping[int, OneRange] | Mapping[str | int, OneRange]
+ValueRange = OneRange | Mapping[Any, OneRange]  # Keyed by channel. A union of key types defeats inference.
 
 _WORDS = ("auto", "dtype", "each")
 

@@ -55,6 +55,8 @@ def _read_panel(
     origins, origin = source.catalogue.origins, str(result.meta["source"][rows[0]])
     items = np.array([int(origin)]) if origins is None else np.flatnonzero(origins == origin.encode())[:1]
     place = {key: result.meta[key][rows[0]] for key in ("page", *AXES) if key in result.meta}
+    if "#page=" not in name:  # The table shows 0 for an image that has no pages.
+        place.pop("page", None)
     corners = np.column_stack([result.meta["top"][rows], result.meta["left"][rows]])
     for part in (part for parcel in source.parcels(items, 1, False) for part in parcel.images(1, True)):
         if not isinstance(part, Failure) and all(getattr(part.place, key) == at for key, at in place.items()):

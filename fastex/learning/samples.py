@@ -128,4 +128,8 @@ def _group_keys(table: Table, column: str) -> np.ndarray:
             f"there is no column {column!r} to group by, only {', '.join(table.meta)}: "
             "extract from a manifest that has it"
         )
+    if column in ("front", "top", "left", "region", "pixels"):
+        raise FastexError(
+            f"{column} differs within an image, whose parts must stay together: group by another"
+        )
     return table.meta[column].astype(str)

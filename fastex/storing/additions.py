@@ -10,7 +10,7 @@ import numpy as np
 from fastex.errors import FastexError, warn
 from fastex.inputs.sources.source import encode
 from fastex.storing.hdf5 import edited
-from fastex.storing.layout import RUN_FIELDS, meta_path
+from fastex.storing.layout import RUN_FIELDS
 from fastex.storing.stores import FileStore, decode, parts_of
 from fastex.wording import first_few
 
@@ -36,14 +36,17 @@ def carry_additions(old: FileStore, new: FileStore) -> None:
 
     same_rows = np.array_equal(old.read("ids"), new.read("ids"))
     own, count = _own_datasets(old, new, same_rows), old.shapes["ids"][0]
+    followed = _read_by_row(old)
     with old.opened() as source, edited(new.path, "r+") as target:
         added = [name for name in _members(source) if name not in own]
         for name in added:
             link = source.get(name, getlink=True)
-            _make_room(name, old.path, target)
+            if name in followed:
+                _check_ids_hold(name, old, new)
+            _make_room(name, name in followed, old.path, target)
             if not isinstance(link, h5py.HardLink):
                 target[name] = link
-            elif _is_read_by_row(name) and old.shapes.get(name, [None])[0] == count and not same_rows:
+            elif name in followed and old.shapes.get(name, [None])[0] == count and not same_rows:
                 target[name] = _realigned(name, old, new)
                 _copy_attributes(source[name], target[name])
             else:
@@ -55,7 +58,7 @@ def carry_additions(old: FileStore, new: FileStore) -> None:
     by_row = [
         name
         for name, (shape, _) in old.shapes.items()
-        if shape and shape[:1] == count and name not in own and not _is_read_by_row(name)
+        if shape and shape[:1] == count and name not in own and name not in followed
     ]
     if by_row and not same_rows:
         warn(f"the rows of {old.path} have changed, but what you added ({first_few(by_row)}) is as it was")
@@ -69,22 +72,42 @@ def _members(file: Any) -> Iterator[str]:
 
 def _own_datasets(old: FileStore, new: FileStore, same_rows: bool) -> set[str]:
     specs = decode(old.read("descriptors")).tolist()
-    texts = json.loads(old.attributes["meta/source"].get("manifest_columns", "[]"))
     places = json.loads(old.attributes["meta/source"].get("places", _FORMAT_1_PLACES))
     return {
         *_DATASETS,
         *(f"{group}/{spec}" for group in ("features", "columns") for spec in specs),
-        *map(meta_path, [*places, *texts]),
-        *(name for name in old.shapes if _is_read_by_row(name) and _is_untouched(name, old, new, same_rows)),
+        *(f"meta/{name}" for name in places),
+        *(name for name in _read_by_row(old) if _is_untouched(name, old, new, same_rows)),
     }
 
 
-def _is_read_by_row(name: str) -> bool:
-    return name == "labels" or name.startswith("splits/")
+def _read_by_row(store: FileStore) -> set[str]:
+    """The datasets that come from the source, but that a user may write too."""
+    texts = {
+        f"meta/{name}" for name in json.loads(store.attributes["meta/source"].get("manifest_columns", "[]"))
+    }
+    return {name for name in store.shapes if name == "labels" or name.startswith("splits/") or name in texts}
+
+
+def _check_ids_hold(name: str, old: FileStore, new: FileStore) -> None:
+    """The ids of an image that is listed several times go by line, and may now mean other rows."""
+    ids, sources = old.read("ids"), old.read("meta/source")
+    after = np.strings.add(sources, b"#")
+    is_repeat = np.logical_or.reduce(
+        [np.strings.startswith(ids, np.strings.add(after, b"%d" % digit)) for digit in range(1, 10)]
+    )
+    rows = np.isin(sources, sources[is_repeat])
+    changed = rows & ~np.isin(old.read("run/stamps"), new.read("run/stamps"))
+    if changed.any() and old.attributes["/"]["format_version"] > 1:
+        raise FastexError(
+            f"{old.path} holds your own {name}, and the lines that list {sources[changed][0].decode()} "
+            "several times have changed, so it cannot follow them: move it to the manifest, "
+            "and delete it from the file"
+        )
 
 
 def _is_untouched(name: str, old: FileStore, new: FileStore, same_rows: bool) -> bool:
-    """Whether labels or a split are as the source gave them."""
+    """Whether labels, a split or a column are as the source gave them."""
     (shape, dtype), checksum = old.shapes[name], 0
     if shape != old.shapes["ids"][0] or dtype.kind == "O":
         return False
@@ -98,10 +121,10 @@ def _is_untouched(name: str, old: FileStore, new: FileStore, same_rows: bool) ->
     return not (same_source and same_rows) or np.array_equal(old.read(name), new.read(name))
 
 
-def _make_room(name: str, path: str, target: Any) -> None:
+def _make_room(name: str, may_replace: bool, path: str, target: Any) -> None:
     if name not in target:
         return
-    if not _is_read_by_row(name):
+    if not may_replace:
         raise FastexError(f"{path} holds your own {name}, a name that the update needs: rename it")
     warn(f"{path} keeps the {name} that you wrote to it, in place of the source's")
     del target[name]

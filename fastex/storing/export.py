@@ -21,7 +21,9 @@ _CELLS_AT_ONCE = 2**19
 _CELLS_IN_ROW_GROUP, _MOST_ROWS_IN_GROUP = 2**23, 2**17
 _FOOTER_CELLS = 128  # the memory that a Parquet writer keeps for each column of each row group, in float64
 _OTHER_FORMATS = re.compile(
-    r"\.(tsv|xlsx?|ods|json|parquet|pq|feather|arrow|h5|hdf5|np[yz]|zip|tar|tgz|bz2|xz|zst)(\.gz)?$", re.I
+    r"\.(tsv|xlsx?|ods|json|parquet|pq|feather|arrow|h5|hdf5|np[yz]|zip|tar|tgz|bz2|xz|zst"
+    r"|png|svg|pdf|jpe?g|tiff?)(\.gz)?$",
+    re.I,
 )
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _ONLY_SIGNED = re.compile(r"\s*([+\-]+|[+\-](\d+\.?\d*|\.\d+)(e[+\-]?\d+)?)\s*", re.I)  # as "-1.5" or "++"

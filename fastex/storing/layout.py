@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
@@ -33,11 +32,6 @@ class Target(Protocol):
     def write(self, name: str, start: int, values: np.ndarray) -> None: ...
 
 
-def meta_path(name: str) -> str:
-    """The dataset of a manifest's column, whose name may hold what HDF5 reads as part of a path."""
-    return "meta/" + re.sub(r"[%/\0]|^\.$", lambda found: f"%{ord(found[0]):02X}", name)
-
-
 def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, parts: Parts) -> None:
     """Write the table of `count` items, holding one part at a time."""
     census = Census(header, count, parts(False))
@@ -49,10 +43,9 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
         **({"cautions/messages": encode(census.cautions)} if census.cautions else {}),
         "run/incomplete": np.zeros(len(header.columns), _INTEGER),
     }
-    texts = _renamed(catalogue.meta, ["id", "label", "source", "error", *census.places])
-    classes = {} if catalogue.labels is None else {"labels": catalogue.labels}
-    classes |= {f"splits/{name}": roles for name, roles in catalogue.splits.items()}
-    per_item = classes | {meta_path(name): cells for name, cells in texts.items()}
+    per_item = {} if catalogue.labels is None else {"labels": catalogue.labels}
+    per_item |= {f"splits/{name}": roles for name, roles in catalogue.splits.items()}
+    per_item |= {f"meta/{name}": cells for name, cells in catalogue.meta.items()}
     name_type = np.dtype(f"S{len(str(count))}") if catalogue.ids is None else catalogue.ids.dtype
     id_width = name_type.itemsize + sum(len(f"#{key}=") + most for key, most in census.digits.items())
     types = {
@@ -71,8 +64,8 @@ def assemble(target: Target, header: Header, catalogue: Catalogue, count: int, p
     shapes: Shapes = {name: ((total,), dtype) for name, dtype in types.items()}
     shapes |= {f"features/{block.spec}": ((total, len(block.names)), _FLOAT) for block in header.columns}
     shapes |= {name: (values.shape, values.dtype) for name, values in small.items()}
-    checksums = {name: {"checksum": _checksum(cells, census.starts)} for name, cells in classes.items()}
-    target.allocate(shapes, _attributes(header, catalogue, census, list(texts)) | checksums)
+    checksums = {name: {"checksum": _checksum(cells, census.starts)} for name, cells in per_item.items()}
+    target.allocate(shapes, _attributes(header, catalogue, census, list(catalogue.meta)) | checksums)
 
     for rows in parts(True):
         items = rows.index["item"]
@@ -119,17 +112,6 @@ def _checksum(per_item: np.ndarray, starts: np.ndarray) -> int:
         items = slice(start, start + _ITEMS_AT_ONCE)
         checksum = zlib.crc32(np.repeat(per_item[items], counts[items]).tobytes(), checksum)
     return checksum
-
-
-def _renamed(columns: dict[str, np.ndarray], taken: list[str]) -> dict[str, np.ndarray]:
-    """Put "manifest_" before each name that the table uses itself."""
-    renamed = {}
-    for name, cells in columns.items():
-        free = name
-        while not free or free in taken or free in renamed or (free != name and free in columns):
-            free = f"manifest_{free}"
-        renamed[free] = cells
-    return renamed
 
 
 def _attributes(header: Header, catalogue: Catalogue, census: Census, texts: list[str]) -> Attributes:

@@ -1,6 +1,5 @@
 """The table that a run returns and that a feature file loads as."""
 
-import html
 import json
 import os
 from functools import cached_property
@@ -13,10 +12,10 @@ from fastex.errors import FastexError, import_extra
 from fastex.storing.blocks import Block, find_blocks
 from fastex.storing.cautions import Cautions
 from fastex.storing.journal import Journal
-from fastex.storing.layout import meta_path
 from fastex.storing.rows import PLACES
-from fastex.storing.stores import FileStore, Store, decode, parts_of
-from fastex.wording import counted, printable
+from fastex.storing.stores import FileStore, Store, decode
+from fastex.storing.summaries import as_html, as_text, facts
+from fastex.wording import counted
 
 if TYPE_CHECKING:
     import pandas
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from fastex.descriptors import Descriptor
 
 Rows = int | np.integer | slice | list[int] | list[bool] | np.ndarray
-
-_SHOWN = 5
 
 
 class Table:
@@ -193,7 +190,7 @@ class Table:
         >>> table.labels.tolist()
         ['silk', 'wool']
         """
-        return self._text("labels") if self._has_labels() else None
+        return self._text("labels") if self._has("labels") else None
 
     @cached_property
     def meta(self) -> dict[str, np.ndarray]:
@@ -218,7 +215,7 @@ class Table:
         {}
         """
         names = sorted(name for name in self._store.shapes if name.startswith("splits/"))
-        return {name.removeprefix("splits/"): self._store.read(name) for name in names}
+        return {name.removeprefix("splits/"): self._store.read(name) for name in names if self._has(name)}
 
     @cached_property
     def failed(self) -> np.ndarray:
@@ -328,7 +325,7 @@ class Table:
         >>> table.about(slice(1))["id"].tolist()
         ['0']
         """
-        labels = {"label": self._text("labels", rows)} if self._has_labels() else {}
+        labels = {"label": self._text("labels", rows)} if self._has("labels") else {}
         return {"id": self._text("ids", rows), **labels, **self._meta(rows)}
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -365,59 +362,13 @@ class Table:
         >>> table.facts()["size"]
         '2 rows × 10 columns'
         """
-        root = self._store.attributes["/"]
-        widths = {spec: self._store.shapes[f"features/{spec}"][0][1] for spec in self.specs}
-        classes, failures = self._classes(), self._store.shapes["errors/rows"][0][0]
-        settings = {key: value for key, value in self.settings.items() if value is not None}
-        caution = next(iter(self.cautions.items()), None)
-        shown = ", ".join(classes[:_SHOWN]) + (", ..." if len(classes) > _SHOWN else "")
-        roles = [
-            f"{key} ({(r == 1).sum():,} train, {(r == 2).sum():,} test)" for key, r in self.splits.items()
-        ]
-        facts = {
-            "size": f"{counted(len(self), 'row')} × {sum(widths.values()):,} columns",
-            "file": f"{self._store.path} (fastex {root['fastex_version']})" if self._store.path else "",
-            "source": root["source"],
-            "descriptors": ", ".join(f"{spec} [{width}]" for spec, width in widths.items()),
-            "settings": ", ".join(
-                f"{key}={value!r}" for key, value in settings.items() if value is not False
-            ),
-            "types": ", ".join(self.types) if "types" in root else "",
-            "unseen": f"{100 * self.unseen:.3g}% of the pixels lie in no tile" if self.unseen else "",
-            "classes": f"{len(classes)}: {shown}" if classes else "",
-            "splits": ", ".join(roles[:_SHOWN]) + (f", {len(roles)} in all" if len(roles) > _SHOWN else ""),
-            "with NaN": ", ".join(
-                f"{counted(count, 'row')} of {spec}" for spec, count in self.incomplete.items() if count
-            ),
-            "cautions": f"{counted(len(self.cautions), 'row')}, such as {': '.join(caution)}"
-            if caution
-            else "",
-            "failed": counted(failures, "row") if failures else "",
-        }
-        return {topic: fact for topic, fact in facts.items() if fact}
+        return facts(self, self._store)
 
     def __repr__(self) -> str:
-        preview = [[printable(cell) for cell in row] for row in self._preview()]
-        widths = [max(map(len, column)) for column in zip(*preview, strict=True)]
-        lines = [f"{topic:<12} {printable(fact)}" for topic, fact in self.facts().items()]
-        return "\n".join(
-            ["fastex.Table", *lines, "", *("  ".join(map(str.ljust, r, widths)) for r in preview)]
-        )
+        return as_text(self)
 
     def _repr_html_(self) -> str:
-        def grid(rows: Any) -> str:
-            cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in rows)
-            return "<table>" + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
-
-        grids = grid(self.facts().items()) + grid(self._preview())
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>fastex.Table</b>{grids}</div>'
-
-    def _preview(self) -> list[list[str]]:
-        rows = slice(0, _SHOWN)
-        columns = {name: cells for name, cells in self.about(rows).items() if name in ("id", "label")}
-        for name, values in zip(self.names[:3], self[rows].T, strict=False):
-            columns[name] = np.array([f"{value:.4g}" for value in values])
-        return [list(columns), *([str(cell) for cell in row] for row in zip(*columns.values(), strict=True))]
+        return as_html(self)
 
     def _text(self, name: str, rows: slice = slice(None)) -> np.ndarray:
         return decode(self._store.read(name, rows))
@@ -429,24 +380,18 @@ class Table:
         return {
             "source": self._text("meta/source", rows),
             **{key: self._store.read(f"meta/{key}", rows) for key in places if key not in texts},
-            **{name: self._text(meta_path(name), rows) for name in texts if meta_path(name) in shapes},
+            **{name: self._text(f"meta/{name}", rows) for name in texts if f"meta/{name}" in shapes},
         }
 
-    def _has_labels(self) -> bool:
+    def _has(self, name: str) -> bool:
+        """Whether there is this dataset, which a user may have written, with an entry for each row."""
         shapes = self._store.shapes
-        if "labels" in shapes and shapes["labels"][0] != shapes["ids"][0]:
+        if name in shapes and shapes[name][0] != shapes["ids"][0]:
             raise FastexError(
-                f"{self._store.path} has labels of shape {shapes['labels'][0]}: write one for each of its "
+                f"{self._store.path} has {name} of shape {shapes[name][0]}: write one for each of its "
                 f"{counted(len(self), 'row')}"
             )
-        return "labels" in shapes
-
-    def _classes(self) -> list[str]:
-        found: set[str] = set()
-        for rows in parts_of(len(self)) if self._has_labels() else ():
-            labels = self._store.read("labels", rows)
-            found.update(decode(np.array(list(set(labels.tolist())), labels.dtype)).tolist())
-        return sorted(found - {""})
+        return name in shapes
 
     def _parse(self, spec: str) -> "Descriptor":
         from fastex.descriptors import parse

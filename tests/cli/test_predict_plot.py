@@ -77,3 +77,11 @@ def test_a_plot_that_cannot_be_made_is_refused_before_any_work():
     assert "cannot be replaced" in refusal(
         "predict", "f.h5", "walls/00.png", "--plot", "walls/00.png", "--overwrite"
     )
+
+
+def test_a_plain_image_is_drawn_beside_pages(figures):
+    fx.extract(IMAGES, "clbp", labels=LABELS, tile=64, out="f.h5")
+    save(Path(), WALLS[:1], ["walls"])
+    tifffile.imwrite("walls/pages.tif", WALLS)
+    run("predict", "f.h5", "walls", "--plot", "tiles.png")
+    assert len(figures[0].axes) == 3

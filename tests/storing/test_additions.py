@@ -142,3 +142,41 @@ def test_a_disk_that_fills_while_additions_are_copied():
     fx.extract("in.npy", ["lbp", "glcm"], out="f.h5")
     with h5py.File("f.h5") as file:
         assert np.array_equal(file["large"], noise(1000, 1000))
+
+
+def test_an_edit_to_a_manifests_column_is_kept(tmp_path):
+    save(tmp_path / "a.png", STACK[0])
+    Path("list.csv").write_text("path,patient\na.png,p0\n")
+    fx.extract("list.csv", "lbp", out="f.h5")
+    with h5py.File("f.h5", "r+") as file:
+        file["meta/patient"][0] = b"zz"
+    with pytest.warns(fx.FastexWarning, match="keeps the meta/patient"):
+        assert fx.extract("list.csv", ["lbp", "glcm"], out="f.h5").meta["patient"].tolist() == ["zz"]
+
+
+def test_labels_never_stay_behind_when_lines_of_one_image_swap(tmp_path):
+    for name, pixels in {"a": STACK[0], "m": np.tri(9, dtype=bool), "n": ~np.tri(9, dtype=bool)}.items():
+        save(tmp_path / f"{name}.png", pixels)
+    Path("list.csv").write_text("path,mask\na.png,m.png\na.png,n.png\n")
+    fx.extract("list.csv", "lbp", out="f.h5")
+    with h5py.File("f.h5", "r+") as file:
+        file["labels"] = ["lower", "upper"]
+    assert fx.extract("list.csv", ["lbp", "glcm"], out="f.h5").labels.tolist() == ["lower", "upper"]
+    Path("list.csv").write_text("path,mask\na.png,n.png\na.png,m.png\n")
+    with pytest.raises(fx.FastexError, match="cannot follow them"):
+        fx.extract("list.csv", ["lbp", "glcm"], out="f.h5")
+
+
+def test_a_split_of_another_length_is_named():
+    fx.extract(STACK, "lbp", out="f.h5")
+    with h5py.File("f.h5", "r+") as file:
+        file["splits/mine"] = [1, 2, 1]
+    with pytest.raises(fx.FastexError, match="splits/mine of shape"):
+        _ = fx.load("f.h5").splits
+
+
+def test_a_table_gives_a_column_by_its_name_and_rows_by_flags():
+    table = fx.extract(STACK, ["glcm", "lbp"])
+    assert np.array_equal(table[table.names[46]], table.values[:, 46])
+    assert np.array_equal(table["lbp", [3, 1]], table["lbp"][[3, 1]])
+    assert np.array_equal(table[~table.failed], table.values)

@@ -27,7 +27,12 @@ COLUMNS = [
 REQUEST = {"descriptors": [(c.full_spec, c.definition) for c in COLUMNS], "nodata": float("nan")}
 HEADER = Header(COLUMNS, SETTINGS, "plate.csv", REQUEST)
 NAMES = encode(["pages", "planes", "plain#page=1", "bad"])
-TEXTS = {"well": ["E01", "007", "é", ""], "time": ["1 h"] * 4, "µg/ml": ["1"] * 4, "region": ["north"] * 4}
+TEXTS = {
+    "well": ["E01", "007", "é", ""],
+    "manifest_time": ["1 h"] * 4,
+    "µg_ml": ["1"] * 4,
+    "manifest_region": ["north"] * 4,
+}
 CATALOGUE = Catalogue(NAMES, NAMES, meta={name: encode(cells) for name, cells in TEXTS.items()})
 BYTE, WORD = type_code(np.dtype("u1")), type_code(np.dtype("u2"))
 
@@ -73,9 +78,9 @@ def test_ids_and_meta(table):
     names = ["pages#page=0", "pages#page=1", "planes#z=0#time=3", "planes#z=10#time=3", "plain#page=1"]
     assert table.ids.tolist() == [*(f"{name}#top=0#left=0" for name in names), "bad"]
     meta = {key: cells.tolist() for key, cells in table.meta.items()}
-    assert " ".join(meta) == "source page channel z time top left well manifest_time µg/ml region"
+    assert " ".join(meta) == "source page channel z time top left well manifest_time µg_ml manifest_region"
     assert (meta["channel"], meta["z"]) == ([0, 1, -1, -1, -1, -1], [-1, -1, 0, 10, -1, -1])
-    assert meta["well"] == ["E01", "E01", "007", "007", "é", ""] and meta["region"] == ["north"] * 6
+    assert meta["well"] == ["E01", "E01", "007", "007", "é", ""] and meta["manifest_region"] == ["north"] * 6
     assert table.to_pandas()["well"].tolist() == meta["well"]
 
 

@@ -82,6 +82,13 @@ class OpenItem:
         return Scene(shape, self.properties.chunk or shape, read, self.item, subject.place)
 
 
+def _check_axes(axes: Axes) -> None:
+    if axes.channel_axis not in ("auto", None, 0):
+        raise FastexError(
+            "files state their own axes; channel_axis=0 can say that a TIFF's pages are channels"
+        )
+
+
 def is_scene(properties: Properties) -> bool:
     return properties.chunk is not None and math.prod(properties.shape) > _SCENE_PIXELS
 
@@ -96,6 +103,7 @@ def _open_channel(name: str, path: str) -> Decoder:
 @contextlib.contextmanager
 def open_item(path: str, axes: Axes, mask: str | None = None) -> Iterator[OpenItem]:
     """Open one image file by itself, with its mask."""
+    _check_axes(axes)
     with contextlib.ExitStack() as files:
         first = files.enter_context(contextlib.closing(open_image(path)))
         yield OpenItem(Entry(b"", (path,), mask), first, (), axes, 0, files)
@@ -154,10 +162,7 @@ class FileSource:
     def __init__(
         self, listing: Listing, description: str, identity: Any, masks: Any, regions: Any, axes: Axes
     ) -> None:
-        if axes.channel_axis not in ("auto", None, 0):
-            raise FastexError(
-                "files state their own axes; channel_axis=0 can say that a TIFF's pages are channels"
-            )
+        _check_axes(axes)
         self.listing, self.description, self._identity = listing, description, identity
         self.count: int | None = len(listing.names)
         self.paths = [description]
