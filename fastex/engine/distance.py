@@ -68,6 +68,8 @@ def chi_square(
 ) -> NDArray[np.float64]:
     """Give Σ (a − b)²/(a + b) for each row a of `A` and b of `B`, taking 0/0 as 0.
 
+    Each distance is right to about twelve digits, and exactly 0 between equal rows.
+
     Parameters
     ----------
     A
