@@ -115,8 +115,10 @@ def _strip_size(area: Area) -> int:
 
 
 @inlined
-def _filter_strip(area: Area, left: int, scale: int, taps: Array, work: Record) -> tuple[float, float]:
-    """Fill one strip of the planes of one scale, and sum its gradient and anisotropy."""
+def _filter_strip(
+    area: Area, left: int, start: int, scale: int, taps: Array, work: Record
+) -> tuple[float, float]:
+    """Fill one scale's planes with a strip, from `start` on, and sum its gradient and anisotropy."""
     reach, smooths, slopes, curves = 3 * SIGMAS[scale], work.rows[0], work.rows[1], work.rows[2]
     for row in range(0, area.height + 2 * reach, ROWS_ACROSS):
         smooth, curve, _, slope = filter_across(
@@ -127,7 +129,7 @@ def _filter_strip(area: Area, left: int, scale: int, taps: Array, work: Record) 
         store(curves, row * STRIP, curve)
     gradients = anisotropies = repeat(0, np.float64, FOLDED)
     for row in range(reach, area.height + reach, TILE_ROWS):
-        at = left // STRIP * _strip_size(area) + (row - reach) * STRIP
+        at = start + (row - reach) * STRIP
         lx, ly = filter_down(slopes, row, taps, 0, reach), filter_down(smooths, row, taps, ODD, reach)
         valid = load(work.marks, at, LANES) != 0
         gradient = _length(lx, ly, valid)
@@ -144,7 +146,9 @@ def _filter_strip(area: Area, left: int, scale: int, taps: Array, work: Record) 
 
 
 @helper
-def _filter(image: Image, area: Area, survey: bool, plan: Record, work: Record, totals: Array) -> None:
+def _filter(
+    image: Image, area: Area, survey: bool, keep: bool, plan: Record, work: Record, totals: Array
+) -> None:
     around, slab = grown(area, _BORDER), work.slab
     copy_padded(image.pixels, image, around, False, slab.grey)
     remove_mean(slab.grey, around, totals, work.centred)
@@ -156,11 +160,14 @@ def _filter(image: Image, area: Area, survey: bool, plan: Record, work: Record, 
     if survey:
         totals[_CENTRES] += count_valid(slab.valid, stretch)
     for left in range(0, area.width, STRIP):
-        mark_strip(slab.valid, stretch, area, left, work.marks[left // STRIP * _strip_size(area) :])
+        start = (
+            left // STRIP * _strip_size(area) if keep else 0
+        )  # Else all strips share a place in the cache.
+        mark_strip(slab.valid, stretch, area, left, work.marks[start:])
         sums = (  # Written out, so that each has a constant reach.
-            _filter_strip(area, left, 0, plan.taps[0], work)
-            + _filter_strip(area, left, 1, plan.taps[1], work)
-            + _filter_strip(area, left, 2, plan.taps[2], work)
+            _filter_strip(area, left, start, 0, plan.taps[0], work)
+            + _filter_strip(area, left, start, 1, plan.taps[1], work)
+            + _filter_strip(area, left, start, 2, plan.taps[2], work)
         )
         for index in range(6 if survey else 0):
             add_real(totals, _SUMS + 2 * index, sums[index])
@@ -218,7 +225,7 @@ def _accumulate(stage: int, image: Image, piece: int, plan: Record, work: Record
     area = centres(image, piece, 0)
     alone = piece_count(image.height, image.width) == 1
     if stage == 1 or not alone:
-        _filter(image, area, stage == 1, plan, work, totals)
+        _filter(image, area, stage == 1, alone or stage == 2, plan, work, totals)
     if stage == 1:
         return
     bars = _bars(totals, 0), _bars(totals, 1), _bars(totals, 2)

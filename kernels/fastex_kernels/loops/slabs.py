@@ -147,9 +147,13 @@ def copy_padded(source: Array, image: Image, area: Area, mirror: bool, plane: Ar
     before = max(0, -area.left)
     stop = min(area.width, image.width - area.left)
     for row in range(area.height):
-        start = _padding_source(area.top + row, image.height, mirror) * image.width
-        copy_bytes(source, start + area.left + before, stop - before, plane, row * area.width + before)
-    for step in range(before + area.width - stop):
+        start, to = _padding_source(area.top + row, image.height, mirror) * image.width, row * area.width
+        if not mirror:
+            fill(plane, to, before, source[start])
+        copy_bytes(source, start + area.left + before, stop - before, plane, to + before)
+        if not mirror:
+            fill(plane, to + stop, area.width - stop, source[start + image.width - 1])
+    for step in range(before + area.width - stop if mirror else 0):
         column = step if step < before else stop + step - before
         origin = _padding_source(area.left + column, image.width, mirror) - area.left
         for row in range(area.height):
