@@ -18,7 +18,6 @@ from fastex_kernels.autocovariance import FRAME, ROWS, ROWS_READ, TOP
 
 _TASK_PIXELS = 2**19  # Small images are transformed together, so that threads seldom need the GIL.
 _BAND_ROWS = 256
-_KEPT_BYTES = 2**24
 _UNMASKED = np.empty((0, 0, 0), np.float32)
 
 Band = tuple[int, int, int, int]  # A row of the kernels' `bands`.
@@ -30,10 +29,7 @@ def _scipy_fft() -> Any:
 
 
 def _row_buffer(count: int, length: int) -> np.ndarray:
-    """Kept between tasks, since fresh pages cost as much as the transform; but not if huge."""
-    if (size := 4 * count * length) > _KEPT_BYTES:
-        return np.empty((count, length), np.float32)
-    return np.ndarray((count, length), np.float32, computing.workspace(_row_buffer, 1, size))
+    return np.ndarray((count, length), np.float32, computing.scratch(_row_buffer, 1, 4 * count * length))
 
 
 class Autocovariance(Descriptor):

@@ -28,6 +28,11 @@ def workspace(owner: object, slots: int, size: int) -> np.ndarray:
     return rows
 
 
+def scratch(owner: object, slots: int, size: int, most_kept: int = 2**24) -> np.ndarray:
+    """A `workspace` whose size follows the image. Fresh pages are slow, so it is kept, but not if huge."""
+    return workspace(owner, slots, size) if size <= most_kept else zeroed(slots, size)
+
+
 def totals_size(plan: np.ndarray) -> int:
     """The totals that a plan needs, with slack, in whole cache lines."""
     return (int(plan[:8].view(np.int64)[0]) + SLACK) & -8

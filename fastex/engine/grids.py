@@ -5,16 +5,12 @@ from typing import Any
 import numpy as np
 
 from fastex.engine.batch import MAX_PIXELS, Batch
-from fastex.engine.computing import workspace
+from fastex.engine.computing import scratch, workspace
 from fastex.engine.threads import dispatch, slot_count
 from fastex.errors import FastexError
-from fastex_kernels.jit.records import zeroed
 from fastex_kernels.loops.driver import DEPTH, HEIGHT, MASKED, START, WIDTH
 from fastex_kernels.loops.grids import MAX_PLACES, GridKernel, measure_grids
 from fastex_kernels.loops.tallies import tally_layout
-
-_KEPT_BYTES = 2**24
-"""Scratch memory beyond this, for one slot and one purpose, is given back after the call."""
 
 _COST = 8
 """About how many pixels of a plain kernel take as long as a voxel here."""
@@ -40,9 +36,9 @@ def check_merged(batch: Batch, merged: int) -> None:
             )
 
 
-def _scratch(purpose: str, slots: int, count: int, dtype: type) -> np.ndarray:
+def _rows_of(purpose: str, slots: int, count: int, dtype: type) -> np.ndarray:
     size = (count * np.dtype(dtype).itemsize + 63) & -64
-    return (workspace(purpose, slots, size) if size <= _KEPT_BYTES else zeroed(slots, size)).view(dtype)
+    return scratch(purpose, slots, size).view(dtype)
 
 
 def compute_grids(
@@ -66,9 +62,9 @@ def compute_grids(
     arguments = (
         *(batch.pixels, batch.masks, frames, plan),
         workspace(kernel.worker, slots, kernel.work.itemsize),
-        _scratch("grid", slots, places, np.uint16),
-        _scratch("spare", slots, kernel.spare * places, np.uint32),
-        _scratch("tally", slots, tally_layout(largest, *tally)[2] if tally else 0, np.uint32),
+        _rows_of("grid", slots, places, np.uint16),
+        _rows_of("spare", slots, kernel.spare * places, np.uint32),
+        _rows_of("tally", slots, tally_layout(largest, *tally)[2] if tally else 0, np.uint32),
         out,
     )
     dispatch(kernel.worker, len(frames), cost, slots, arguments)

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastex.engine.computing import workspace
+from fastex.engine.computing import scratch, workspace
 from fastex.engine.threads import dispatch, slot_count
 from fastex_kernels.glcm import measures as rows
 from fastex_kernels.glcm.map import PIECE_WIDTH, PLAN, WORK, map_pieces
 from fastex_kernels.glcm.map_keys import CELL, GREATER, SUM
 from fastex_kernels.glcm.map_sums import COLUMN_STEP, ROWS
-from fastex_kernels.jit.records import pack, zeroed
+from fastex_kernels.jit.records import pack
 from fastex_kernels.loops.slabs import divide_up
 from fastex_kernels.simd import SLACK
 
@@ -35,7 +35,6 @@ _NEEDS = {
     "information_correlation_1": (rows.CELL_BITS, rows.MARGINAL_BITS),
     "information_correlation_2": (rows.CELL_BITS, rows.MARGINAL_BITS),
 }
-_KEPT_BYTES = 2**22
 _NO_MASK = np.empty((0, 0), np.uint8)
 
 
@@ -45,10 +44,10 @@ def _addable(values: np.ndarray, bound: float) -> np.ndarray:
     return np.round(values / unit) * unit
 
 
-def _scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
-    """Memory that starts on a cache line. A little is kept for the next call: fresh pages are slow."""
+def _array(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An array that starts on a cache line. Less is kept than usual, since a map needs several."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = workspace((map_pieces, name), 1, size) if size < _KEPT_BYTES else zeroed(1, size)
+    memory = scratch((map_pieces, name), 1, size, 2**22)
     return memory[0, :size].view(dtype).reshape(shape)
 
 
@@ -115,9 +114,9 @@ class Windows:
             self._plan,
             *_count_tables(self._most_counted),
             workspace(map_pieces, slots, WORK.itemsize),
-            _scratch("levels", (slots, lines, stride), np.uint16),
-            _scratch("keys", (slots, self._offsets, self._planes, lines * stride), np.uint16),
-            _scratch("columns", (slots, self._offsets, ROWS, stride), np.float64),
+            _array("levels", (slots, lines, stride), np.uint16),
+            _array("keys", (slots, self._offsets, self._planes, lines * stride), np.uint16),
+            _array("columns", (slots, self._offsets, ROWS, stride), np.float64),
             out,
         )
         dispatch(map_pieces, pieces, cost, slots, arguments)
