@@ -105,14 +105,26 @@ def describer(kernel: Kernel) -> Callable[[Array, Array | None, State, Array], N
 
     @njit(nogil=True)
     def describe(image: Array, mask: Array | None, state: State, out: Array) -> None:
-        """Write one image's features to `out`, serially, from Python or from `@njit` code.
+        """Describe one image on the calling thread, from Python or from `@njit` code.
 
         Parameters
         ----------
-        image : 2-D uint8 greys.
-        mask : None, or an array of the same shape that is non-zero inside.
-        state : from the descriptor's `kernel_state()`. It holds scratch memory, so each thread needs its own.
-        out : one element for each of the descriptor's names.
+        image
+            A 2-D uint8 array.
+        mask
+            None, or an array of the image's shape that is non-zero inside.
+        state
+            The `kernel_state()` of the descriptor that this module computes. Give each thread its own.
+        out
+            A float array with an element for each of the descriptor's `names`. It receives the row.
+
+        Examples
+        --------
+        >>> from fastex_kernels.lbp import describe
+        >>> lbp, row = fx.LBP(points=4), np.empty(6)
+        >>> describe(np.zeros((8, 8), np.uint8), None, lbp.kernel_state(), row)
+        >>> row.tolist()
+        [0.0, 0.0, 0.0, 0.0, 1.0, 0.0]
         """
         run(image, mask, state, out)
 
