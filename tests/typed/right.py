@@ -28,6 +28,7 @@ def main() -> None:
     ranges = {"R": (0, 255), "G": (0, 256)}
     colour = np.dstack([image] * 3)
     assert_type(fx.regions(colour, image // 128, glcm, channels=["R", "G"], value_range=ranges), fx.Table)
+    glcm(colour, channels="each", value_range={"R": (0, 255), "G": "auto"})
     table = fx.extract([image, image.T], ["lbp", glcm], labels=[1, 2], out=Path("a.h5"), value_range="auto")
     rows = fx.load("a.h5")["lbp", :2]
     distances, _ = fx.ChiSquareNeighbors().fit(rows, table.labels).kneighbors(rows)
