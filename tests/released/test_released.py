@@ -46,3 +46,36 @@ def test_format_1_opens_with_plain_h5py():
     with h5py.File(FORMAT_1) as file:
         assert (file.attrs["format_version"], file.attrs["fastex_version"]) == (1, "0.1.0")
         assert_allclose(np.hstack([file["features"][spec] for spec in SPECS]), VALUES)
+
+
+FORMAT_2 = Path(__file__).with_name("0.2.0.h5")
+
+# It came from a manifest of three fields, each with a file for DNA, one for Actin and two regions of 4×4.
+# At four levels, DNA has columns of 0 and 3 in turn. Actin has 1 and 2 in the first field, and is above
+# the range in the second. The third field's DNA was missing.
+PLATE_SPEC = "GLCM(levels=4, measures=('mean', 'contrast'), offsets=((0, 1),))"
+PLATE_VALUES = [[1.5, 9, 1.5, 1]] * 2 + [[1.5, 9, 3, 0]] * 2 + [[np.nan] * 4]
+
+
+def test_format_2_loads_whole():
+    table = fx.load(FORMAT_2)
+    assert_allclose(table.values, PLATE_VALUES)
+    assert table.descriptors == (fx.GLCM(levels=4, measures=("mean", "contrast"), offsets=[(0, 1)]),)
+    assert [block.channel for block in table.blocks] == ["DNA", "Actin"]
+    assert table.names[-1] == f"{PLATE_SPEC}:Actin:r0_c1_contrast"
+    clipped = ["dna.tif#2#region=3", "dna.tif#2#region=7"]
+    assert list(table.ids) == ["dna.tif#region=3", "dna.tif#region=7", *clipped, "gone.tif"]
+    assert list(table.labels) == ["traité", "traité", "plain", "plain", "plain"]
+    assert list(table.meta["well"]) == ["1E5", "1E5", "007", "007", "B02"]
+    assert_array_equal(table.meta["region"][:4], [3, 7, 3, 7])
+    assert_array_equal(table.meta["pixels"][:4], [16] * 4)
+    assert_array_equal(table.splits["split"], [1, 1, 2, 2, 2])
+    assert table.errors == {"gone.tif": "channel DNA, gone.tif: No such file or directory"}
+    assert list(table.cautions) == clipped and "clips 100%" in table.cautions[clipped[0]]
+    assert (table.types, table.settings["value_range"]) == (("uint16",), (0, 4095))
+
+
+def test_format_2_opens_with_plain_h5py():
+    with h5py.File(FORMAT_2) as file:
+        assert (file.attrs["format_version"], file.attrs["fastex_version"]) == (2, "0.2.0")
+        assert_allclose(file["features"][PLATE_SPEC], PLATE_VALUES)
