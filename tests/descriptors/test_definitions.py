@@ -9,6 +9,9 @@ from tests import reference
 from tests.descriptors import draws
 from tests.descriptors.agreement import assert_matches_reference
 
+# Some drawn images are faint on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:.*as if they were levels already")
+
 every_kind = pytest.mark.parametrize("kind", REGISTRY)
 
 

@@ -13,6 +13,9 @@ from fastex.engine import threads as running
 from tests.descriptors import draws
 from tests.descriptors.agreement import DECIDED_IN_INTEGERS, assert_close, histograms
 
+# Some drawn images are faint on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:.*as if they were levels already")
+
 SEES_DIRECTION = {"CDP", "CurvilinearIntegral", "GLCM", "Gabor", "LRS", "LocalExtrema", "LocalHistogram"}
 SEES_BRIGHTNESS = {"GLCM", "LocalHistogram", *draws.FAMILIES}
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -125,7 +126,7 @@ def test_columns_name_their_direction():
 @pytest.mark.parametrize("content", ["flat", "noise"])
 def test_memory_follows_the_voxels_and_a_large_share_is_given_back(content, monkeypatch):
     volume = draws.image(draws.seeded(), (96, 96, 96), content)
-    monkeypatch.setattr(grids, "_KEPT_BYTES", 2**16)
+    monkeypatch.setattr(grids, "scratch", partial(grids.scratch, most_kept=2**16))
     for kind in draws.FAMILIES:
         descriptor = REGISTRY[kind](levels=256, ndim=3)
         descriptor(volume[:5, :5, :5], value_range=(0, 255))
