@@ -19,6 +19,7 @@ RISES = {
     "MRELBP": -8,
     "LBPVAR": -9,
     "CDP": -9,
+    "Autocovariance": -10,
     "LBP": 1,
     "LocalExtrema": -8,
     "CurvilinearIntegral": 1,
