@@ -26,10 +26,11 @@ LBP = fx.LBP()
 
 # No __main__ guard. The run waits for its process and is slowed, so that the process gets a share.
 SCRIPT = """
-import multiprocessing, time
+import multiprocessing, signal, time
 import fastex as fx
 from fastex.extraction import spreading
 from fastex.extraction.processes import Processes
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits it ignored.
 spreading._PLANES_PER_PROCESS, spreading._MOST_FILES = 1, 2
 ask, call = Processes._ask, Processes.__call__
 Processes._ask = lambda *arguments: (ask(*arguments), print("answered", flush=True))[0]
@@ -47,7 +48,7 @@ def start(folder):
 
 def test_kills_lose_nothing_and_leave_no_workers(tmp_path):
     stack, kept = photo_folder(tmp_path / "in", 400, 12), [0]
-    for parcels in (3, 11):
+    for parcels in (7, 11):  # More than can be in hand at once, so some have been written.
         with start(tmp_path) as run:
             assert [run.stdout.readline() for _ in range(parcels)] == ["answered\n"] * parcels
             run.kill()
