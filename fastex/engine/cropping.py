@@ -41,13 +41,17 @@ def whole_boxes(frames: np.ndarray) -> np.ndarray:
     return boxes
 
 
+def numbered_within(counts: np.ndarray) -> np.ndarray:
+    """Number the members of each group from 0: counts of 2 and 3 give 0, 1, 0, 1, 2."""
+    return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
+
+
 def tile_boxes(wholes: np.ndarray, tile: Pair, stride: Pair) -> np.ndarray:
     """The whole tiles of each box, row by row. A volume's go through all its slices."""
     down, across = np.maximum((wholes[:, ROWS : COLUMNS + 1] - tile) // stride + 1, 0).T
     counts = down * across
     boxes = wholes.repeat(counts, axis=0)
-    ranks = np.arange(len(boxes)) - (counts.cumsum() - counts).repeat(counts)
-    rows, columns = np.divmod(ranks, across.repeat(counts))
+    rows, columns = np.divmod(numbered_within(counts), across.repeat(counts))
     boxes[:, TOP], boxes[:, LEFT] = rows * stride[0], columns * stride[1]
     boxes[:, ROWS : COLUMNS + 1], boxes[:, INSIDE] = tile, boxes[:, SLICES] * math.prod(tile)
     return boxes

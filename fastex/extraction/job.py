@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastex.descriptors import Descriptor
-from fastex.engine.cropping import CORNER, Pair
+from fastex.engine.cropping import CORNER, Pair, numbered_within
 from fastex.engine.threads import thread_count
 from fastex.errors import FastexError
 from fastex.extraction.spreading import run_parcels
@@ -190,7 +190,7 @@ class _Gathered:
         by_image[:, _AT["caution"]] = [self._caution(images.caution) for images in group]
         if len(by_image) < counts.sum():
             by_image = by_image.repeat(counts, axis=0)
-            by_image[:, _AT["item"]] += np.arange(len(by_image)) - (counts.cumsum() - counts).repeat(counts)
+            by_image[:, _AT["item"]] += numbered_within(counts)
         if not self.job.fails_rows:
             refuse_any(described.verdicts, group[0].item, self.job.is_one_item)
         refused = {}

@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from fastex.engine.threads import thread_count
 from fastex.storing.blocks import Block
+from fastex.storing.stores import parts_of
 
 LEAST_DISTANCE = 1e-6
 _RIDGE = 0.002
@@ -145,8 +146,7 @@ def _scale(scatter: np.ndarray, count: int) -> float:
 
 
 def _slices(count: int, width: int) -> Iterator[slice]:
-    step = max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // width))
-    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+    return parts_of(count, max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // width)))
 
 
 def _blas_threads(threads: int | None) -> contextlib.AbstractContextManager[Any]:

@@ -11,7 +11,7 @@ from fastex.errors import FastexError, warn
 from fastex.inputs.sources.source import encode
 from fastex.storing.hdf5 import edited
 from fastex.storing.layout import RUN_FIELDS
-from fastex.storing.stores import FileStore, decode, parts_of
+from fastex.storing.stores import FileStore, decode, manifest_columns, parts_of
 from fastex.wording import first_few
 
 _GROUPS = ("/", "features", "columns", "meta", "splits", "errors", "cautions", "run")
@@ -83,9 +83,7 @@ def _own_datasets(old: FileStore, new: FileStore, same_rows: bool) -> set[str]:
 
 def _read_by_row(store: FileStore) -> set[str]:
     """The datasets that come from the source, but that a user may write too."""
-    texts = {
-        f"meta/{name}" for name in json.loads(store.attributes["meta/source"].get("manifest_columns", "[]"))
-    }
+    texts = {f"meta/{name}" for name in manifest_columns(store)}
     return {name for name in store.shapes if name == "labels" or name.startswith("splits/") or name in texts}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import math
 import os
 from collections.abc import Iterator
@@ -128,6 +129,11 @@ Store = MemoryStore | FileStore
 
 def parts_of(count: int, step: int = _ROWS_AT_ONCE) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
+
+def manifest_columns(store: Store) -> list[str]:
+    """The names of the columns in `meta` that came from a manifest. Format 1 has none."""
+    return json.loads(store.attributes.get("meta/source", {}).get("manifest_columns", "[]"))
 
 
 def decode(cells: np.ndarray) -> np.ndarray:

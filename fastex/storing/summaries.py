@@ -38,7 +38,7 @@ def facts(table: Any, store: Store) -> dict[str, str]:
     return {topic: fact for topic, fact in facts.items() if fact}
 
 
-def as_text(table: Any) -> str:
+def as_lines(table: Any) -> str:
     preview = [[printable(cell) for cell in row] for row in _preview(table)]
     widths = [max(map(len, column)) for column in zip(*preview, strict=True)]
     lines = [f"{topic:<12} {printable(fact)}" for topic, fact in table.facts().items()]

@@ -13,8 +13,8 @@ from fastex.storing.blocks import Block, find_blocks
 from fastex.storing.cautions import Cautions
 from fastex.storing.journal import Journal
 from fastex.storing.rows import PLACES
-from fastex.storing.stores import FileStore, Store, decode
-from fastex.storing.summaries import as_html, as_text, facts
+from fastex.storing.stores import FileStore, Store, decode, manifest_columns
+from fastex.storing.summaries import as_html, as_lines, facts
 from fastex.wording import counted
 
 if TYPE_CHECKING:
@@ -365,7 +365,7 @@ class Table:
         return facts(self, self._store)
 
     def __repr__(self) -> str:
-        return as_text(self)
+        return as_lines(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)
@@ -376,7 +376,7 @@ class Table:
     def _meta(self, rows: slice) -> dict[str, np.ndarray]:
         shapes = self._store.shapes
         places = [key for key in PLACES if f"meta/{key}" in shapes]
-        texts = json.loads(self._store.attributes.get("meta/source", {}).get("manifest_columns", "[]"))
+        texts = manifest_columns(self._store)
         return {
             "source": self._text("meta/source", rows),
             **{key: self._store.read(f"meta/{key}", rows) for key in places if key not in texts},
